@@ -1,0 +1,1 @@
+"""Checks that PyTorch models give the same numbers in ONNX."""

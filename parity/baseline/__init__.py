@@ -1,0 +1,1 @@
+"""The base revision: its tree from git, and the change of each cell against it."""

@@ -1,0 +1,48 @@
+"""The `onnx-parity` command: picks a subcommand and turns its errors into exit codes."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib import metadata
+
+from parity.errors import ExitCode, ParityError
+
+COMMANDS = {
+    "check": "Export the declared models and run the matrix of providers and precisions.",
+    "compare": "Hold an ONNX file, on each provider and precision, against its own run on the CPU.",
+    "comment": "Post or update the pull request's comment from a report.",
+    "merge": "Join the reports of shards into one.",
+    "triage": "Label stale issues that were reported as resolved.",
+    "init": "Write a first config and workflow.",
+    "doctor": "Prove which providers work on this machine.",
+}
+
+
+def build_parser(chosen: str | None) -> argparse.ArgumentParser:
+    """Only the chosen command's module is imported, so that no command pays for another's libraries."""
+    parser = argparse.ArgumentParser(
+        prog="onnx-parity", description="Check that PyTorch models give the same numbers in ONNX.", allow_abbrev=False
+    )
+    parser.add_argument("--version", action="version", version=f"onnx-parity {metadata.version('onnx-parity')}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == chosen:
+            module = importlib.import_module(f"parity.commands.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    args = build_parser(arguments[0] if arguments else None).parse_args(arguments)
+    try:
+        return int(args.run(args))
+    except ParityError as error:
+        print(f"onnx-parity: {error}", file=sys.stderr)
+        return error.exit_code
+    except KeyboardInterrupt:
+        print("onnx-parity: interrupted.", file=sys.stderr)
+        return ExitCode.INTERRUPTED

@@ -1,0 +1,1 @@
+"""onnx-parity.yml: its schema, and reading it as people type it."""

@@ -1,0 +1,30 @@
+"""A config together with where it was read from."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from parity.config.schema import ModelSpec
+
+
+class Declared(BaseModel):
+    """One model as its config declares it: all that a worker needs to build it and to point at a mistake."""
+
+    name: str
+    spec: ModelSpec
+    root: Path
+    """Absolute. The config's paths are relative to it, and it is on the import path."""
+    places: dict[str, str] = {}
+    """`file:line` of the model's keys by dotted path, such as `inputs.x.shape`. The empty key is the model itself."""
+
+    def at(self, key: str, message: str) -> str:
+        """The message, led by the file and line of the key or of its nearest parent."""
+        while key and key not in self.places:
+            key = key.rpartition(".")[0]
+        return f"{self.places[key]}: {message}" if key in self.places else message
+
+
+class Project(BaseModel):
+    file: Path
+    root: Path
+    models: dict[str, Declared]

@@ -1,0 +1,128 @@
+"""The keys of onnx-parity.yml. The descriptions here become the JSON Schema and the config reference."""
+
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from parity import names
+from parity.names import Precision, Provider, Task
+
+Dtype = Literal["float32", "float64", "float16", "int64", "int32", "int16", "int8", "uint8", "bool"]
+EXPORTERS = ("dynamo", "torchscript")
+DEFAULT_PRECISIONS: list[Precision] = ["fp32", "fp16"]
+
+ProviderName = Annotated[Provider, BeforeValidator(names.provider_name)]
+PrecisionName = Annotated[Precision, BeforeValidator(names.precision_name)]
+TaskName = Annotated[Task, BeforeValidator(lambda word: names.canonical(word, "task", names.TASKS))]
+DtypeName = Annotated[Dtype, BeforeValidator(lambda word: names.canonical(word, "dtype", get_args(Dtype)))]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+class InputSpec(Section):
+    """One argument of the model: drawn from the seed, or read from files."""
+
+    shape: list[int | str] | None = None
+    """Sizes, or names for dynamic axes."""
+    dtype: DtypeName | None = None
+    """Defaults to float32, or to the file's own type."""
+    range: tuple[float, float] | None = None
+    """Draw uniformly from low up to but not including high. Without it, floats are normal and integers are 0 or 1."""
+    file: str | None = None
+    """A .npy, .npz, .safetensors or .pt file or an image, or a glob of them. Each file is one sample."""
+    key: str | None = None
+    """The array to take from a file that holds several. Defaults to the input's name."""
+    resize: tuple[int, int] | None = None
+    """Height and width for images."""
+    mean: list[float] | None = None
+    """Subtracted from each channel of an image, after scaling it to 0..1."""
+    std: list[float] | None = None
+    """Divides each channel of an image, after `mean`."""
+
+
+class OutputRule(Section):
+    """How to judge the outputs that a name or glob selects. Later rules override earlier ones, key by key."""
+
+    task: TaskName | None = None
+    """What the output means. Defaults to `tensor`."""
+    rtol: float | None = Field(None, ge=0)
+    """As in `numpy.allclose`. Replaces the default budget."""
+    atol: float | None = Field(None, ge=0)
+    """As in `numpy.allclose`. Replaces the default budget."""
+    max_error: float | None = Field(None, ge=0)
+    """The limit on ‖output − reference‖ / ‖reference‖. Replaces the default budget."""
+    score_threshold: float | None = None
+    """The detector's score cut, so that a box right at it is no alarm. Round cuts such as 0.25 are recognised."""
+
+
+class Settings(Section):
+    """Keys that stand at the top level, for every model, or under one model."""
+
+    providers: list[ProviderName] | None = None
+    """Defaults to all that this machine has, with `emulated` when it has no GPU."""
+    provider_options: dict[ProviderName, dict[str, str]] = {}
+    """Options passed to each provider."""
+    precisions: list[PrecisionName] = DEFAULT_PRECISIONS
+    """The precisions to check."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """Seeds the weights, the inputs and Python's, NumPy's and PyTorch's generators."""
+    opset: int | None = Field(None, ge=7)
+    """The ONNX opset. Defaults to the exporter's own."""
+    timeout: float = Field(600, gt=0)
+    """Seconds for each step: building the model, an export, a conversion, one cell's run."""
+    diagnosis_timeout: float = Field(300, gt=0)
+    """Seconds for explaining one failing cell."""
+    memory_limit: float | None = Field(None, gt=0)
+    """GiB for each worker process. Defaults to what the machine has."""
+    export: dict[PrecisionName, str] = {}
+    """`dynamo` (the default), `torchscript`, an .onnx file, a function `f(model, example, path)`, or a mapping from
+    precision to any of these. A precision with no entry is derived from fp32."""
+    outputs: dict[str, OutputRule] = {}
+    """Rules by output name or glob."""
+    keep_fp32: list[str] = []
+    """Module paths or node names, as globs, that a derived precision leaves in fp32."""
+    disabled_optimizers: list[str] = []
+    """ONNX Runtime graph passes to switch off."""
+    pictures: bool = True
+    """Whether the report holds thumbnails of inputs, masks and boxes."""
+
+
+class ModelSpec(Settings):
+    """One model."""
+
+    factory: str | None = None
+    """`file.py:callable` or `package.module:callable`, returning an `nn.Module`."""
+    kwargs: dict[str, Any] = {}
+    """Keyword arguments for the factory."""
+    weights: str | None = None
+    """A safetensors file or a state dict. Its keys must match the model's."""
+    inputs: dict[str, InputSpec] = {}
+    """Passed to `forward` by name when the names are its parameters, otherwise in order."""
+    dims: dict[str, list[int]] = {}
+    """The sizes to run for each named axis. The first is the export example."""
+    samples: str | None = None
+    """A function that returns or yields real inputs, instead of `inputs`. The first is the export example."""
+    calibration: str | None = None
+    """A function like `samples`, whose inputs calibrate int8."""
+    reference: str | None = None
+    """With no factory: the .onnx file whose run on the CPU is the reference. Defaults to the fp32 export."""
+
+    def source(self, precision: Precision) -> str | None:
+        """How this precision's graph is exported, or None when it is derived from the fp32 graph."""
+        return self.export.get(precision, "dynamo" if precision == "fp32" else None)
+
+
+class Config(Settings):
+    """onnx-parity.yml."""
+
+    models: dict[str, ModelSpec]
+    """The models, by name."""
+
+    @model_validator(mode="after")
+    def _hand_down_settings(self) -> Self:
+        for model in self.models.values():
+            for key in self.model_fields_set - model.model_fields_set - {"models"}:
+                setattr(model, key, getattr(self, key))
+        return self

@@ -1,0 +1,1 @@
+"""Why a cell fails: the stage, the culprits and a fix, each found by experiment."""

@@ -1,0 +1,1 @@
+"""Everything that talks to GitHub. The only code that sees a token."""

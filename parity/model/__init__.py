@@ -1,0 +1,1 @@
+"""The user's PyTorch model: load, sample, run and export it. Runs in workers only."""

@@ -1,0 +1,1 @@
+"""Graph in, graph out: the reduced precisions, and their emulation."""

@@ -1,0 +1,1 @@
+"""The report schema, and one module per rendering. Needs no extra."""

@@ -1,0 +1,1 @@
+"""Labels stale issues that were reported as resolved. Needs no extra."""

@@ -1,0 +1,1 @@
+"""Processes for the user's code and the native runtimes, which can crash, hang or exhaust memory."""
