@@ -1,8 +1,18 @@
 """The keys of onnx-parity.yml. The descriptions here become the JSON Schema and the config reference."""
 
+import re
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from parity import names
 from parity.names import Precision, Provider, Task
@@ -10,15 +20,55 @@ from parity.names import Precision, Provider, Task
 Dtype = Literal["float32", "float64", "float16", "int64", "int32", "int16", "int8", "uint8", "bool"]
 EXPORTERS = ("dynamo", "torchscript")
 DEFAULT_PRECISIONS: list[Precision] = ["fp32", "fp16"]
+DTYPE_BYTES = {
+    "float32": 4,
+    "float64": 8,
+    "float16": 2,
+    "int64": 8,
+    "int32": 4,
+    "int16": 2,
+    "int8": 1,
+    "uint8": 1,
+    "bool": 1,
+}
+DTYPE_SPELLINGS = {
+    "float": "float32",
+    "fp32": "float32",
+    "double": "float64",
+    "fp64": "float64",
+    "half": "float16",
+    "fp16": "float16",
+    "long": "int64",
+    "int": "int64",
+    "short": "int16",
+    "byte": "uint8",
+    "boolean": "bool",
+}
+
+
+def dtype_name(word: object) -> str:
+    bare = re.sub(r"(?i)^(torch|numpy|np)\.", "", str(word).strip())
+    # PyTorch's `int` is 32 bits wide; Python's and NumPy's is 64.
+    is_torch_int = str(word).strip().lower() == "torch.int"
+    return "int32" if is_torch_int else names.canonical(bare, "dtype", get_args(Dtype), DTYPE_SPELLINGS)
+
+
+def task_name(word: object) -> str:
+    return names.canonical(word, "task", names.TASKS)
+
+
+def is_onnx_file(source: str) -> bool:
+    return source.lower().endswith(".onnx")
+
 
 ProviderName = Annotated[Provider, BeforeValidator(names.provider_name)]
 PrecisionName = Annotated[Precision, BeforeValidator(names.precision_name)]
-TaskName = Annotated[Task, BeforeValidator(lambda word: names.canonical(word, "task", names.TASKS))]
-DtypeName = Annotated[Dtype, BeforeValidator(lambda word: names.canonical(word, "dtype", get_args(Dtype)))]
+TaskName = Annotated[Task, BeforeValidator(task_name)]
+DtypeName = Annotated[Dtype, BeforeValidator(dtype_name)]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
 
 
 class InputSpec(Section):
@@ -34,11 +84,11 @@ class InputSpec(Section):
     """A .npy, .npz, .safetensors or .pt file or an image, or a glob of them. Each file is one sample."""
     key: str | None = None
     """The array to take from a file that holds several. Defaults to the input's name."""
-    resize: tuple[int, int] | None = None
+    resize: tuple[PositiveInt, PositiveInt] | None = None
     """Height and width for images."""
-    mean: list[float] | None = None
+    mean: list[float] | None = Field(None, min_length=1)
     """Subtracted from each channel of an image, after scaling it to 0..1."""
-    std: list[float] | None = None
+    std: list[PositiveFloat] | None = Field(None, min_length=1)
     """Divides each channel of an image, after `mean`."""
 
 
@@ -60,19 +110,19 @@ class OutputRule(Section):
 class Settings(Section):
     """Keys that stand at the top level, for every model, or under one model."""
 
-    providers: list[ProviderName] | None = None
+    providers: list[ProviderName] | None = Field(None, min_length=1)
     """Defaults to all that this machine has, with `emulated` when it has no GPU."""
     provider_options: dict[ProviderName, dict[str, str]] = {}
     """Options passed to each provider."""
-    precisions: list[PrecisionName] = DEFAULT_PRECISIONS
+    precisions: list[PrecisionName] = Field(DEFAULT_PRECISIONS, min_length=1)
     """The precisions to check."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Seeds the weights, the inputs and Python's, NumPy's and PyTorch's generators."""
     opset: int | None = Field(None, ge=7)
     """The ONNX opset. Defaults to the exporter's own."""
-    timeout: float = Field(600, gt=0)
+    timeout: float = Field(600, gt=0, le=1_000_000)
     """Seconds for each step: building the model, an export, a conversion, one cell's run."""
-    diagnosis_timeout: float = Field(300, gt=0)
+    diagnosis_timeout: float = Field(300, gt=0, le=1_000_000)
     """Seconds for explaining one failing cell."""
     memory_limit: float | None = Field(None, gt=0)
     """GiB for each worker process. Defaults to what the machine has."""
@@ -100,7 +150,7 @@ class ModelSpec(Settings):
     """A safetensors file or a state dict. Its keys must match the model's."""
     inputs: dict[str, InputSpec] = {}
     """Passed to `forward` by name when the names are its parameters, otherwise in order."""
-    dims: dict[str, list[int]] = {}
+    dims: dict[str, Annotated[list[NonNegativeInt], Field(min_length=1)]] = {}
     """The sizes to run for each named axis. The first is the export example."""
     samples: str | None = None
     """A function that returns or yields real inputs, instead of `inputs`. The first is the export example."""
@@ -125,4 +175,5 @@ class Config(Settings):
         for model in self.models.values():
             for key in self.model_fields_set - model.model_fields_set - {"models"}:
                 setattr(model, key, getattr(self, key))
+            model.provider_options = self.provider_options | model.provider_options
         return self

@@ -1,0 +1,142 @@
+"""YAML text to a tree of nodes: anchors and merge keys expanded, duplicate keys and syntax errors explained."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+import yaml
+
+from parity.config.limits import MAX_CONFIG_DEPTH, MAX_CONFIG_VALUES
+from parity.config.tree import Mistake, Node
+
+_TAG = "tag:yaml.org,2002:"
+_SCALARS: dict[str, Callable[[str], Any]] = {
+    "str": str,
+    "null": lambda _: None,
+    "bool": lambda text: text.lower() in ("true", "yes", "on"),
+    "int": lambda text: int(text, 16 if "x" in text else 10),
+    "float": lambda text: float(re.sub(r"\.(?=[iInN])", "", text)),
+}
+# PyYAML's own rules read `1e-3` as text, `010` as 8, `16:9` as 969 and `2024-01-01` as a date.
+_PATTERNS = {
+    "merge": r"<<",
+    "null": r"(?i:null|~|)",
+    "bool": r"(?i:true|false|yes|no|on|off)",
+    "int": r"[-+]?([0-9]+(_[0-9]{3})*|0x[0-9a-fA-F]+)",
+    "float": r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|\.(?i:inf|nan))",
+}
+_REMEDIES = {
+    r"^(<{7}|={7}|>{7})": "Resolve the merge conflict.",
+    r"\t": "YAML does not allow a tab here: use spaces.",
+    r'"[^"]*\\': "Inside double quotes a backslash starts an escape: use forward slashes or single quotes.",
+    r"(^|[\s\[{,])\*(?![\w-]+\s*([,\]}#]|$))": 'Put a glob that starts with * in quotes, as in "*".',
+}
+_TOO_DEEP = f"values nest more than {MAX_CONFIG_DEPTH} deep, or an anchor contains itself. Flatten them."
+
+
+class _Loader(yaml.BaseLoader):
+    """Only composes nodes. Nothing is constructed from a tag, so a config cannot run code."""
+
+
+for _name, _pattern in _PATTERNS.items():
+    _Loader.add_implicit_resolver(_TAG + _name, re.compile(rf"(?:{_pattern})\Z"), None)  # type: ignore[no-untyped-call]
+
+
+def parse(data: bytes) -> Node:
+    """Raises Mistake."""
+    # Bytes that do not decode are harmless in a comment, and are refused in a value.
+    text = data.decode(json.detect_encoding(data), errors="replace")
+    lines = re.split("\r\n|[\r\n\x85\u2028\u2029]", text)
+    for number, line in enumerate(lines, 1):
+        if re.match(r" *[\xa0\u2000-\u200b\u202f\u3000]\s*[^\s#]", line):
+            raise Mistake(number, "the line is indented with a non-breaking or other special space. Use plain spaces.")
+    documents = [node for node in _compose(text, lines) if node.tag != _TAG + "null"]
+    if len(documents) > 1:
+        raise Mistake(_line(documents[1]), "a second YAML document starts here. Remove the `---` above it.")
+    return _Expander().expand(documents[0], _line(documents[0]), 0) if documents else Node(None, 1)
+
+
+def _compose(text: str, lines: list[str]) -> list[yaml.Node]:
+    try:
+        return list(yaml.compose_all(text, _Loader))
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_mistake(error, lines) from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise Mistake(line, "the line holds a control character. Remove it, and save the file as UTF-8.") from None
+    except RecursionError:
+        raise Mistake(1, _TOO_DEEP) from None
+    except (ValueError, OverflowError) as error:
+        raise Mistake(1, f"not valid YAML: {error}. Check the backslashes inside double quotes.") from None
+
+
+def _syntax_mistake(error: yaml.MarkedYAMLError, lines: list[str]) -> Mistake:
+    index = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
+    remedy = next((remedy for sign, remedy in _REMEDIES.items() if re.search(sign, lines[index])), None)
+    if not remedy and error.context_mark and re.search("flow|quoted|simple key", error.context or ""):
+        index = error.context_mark.line
+        remedy = "Close each bracket and quote that opens here, and put a colon and a space after each key."
+    cause = ", ".join(filter(None, [error.context, error.problem]))
+    remedy = remedy or "Check the indentation and the spelling here and on the line above."
+    return Mistake(index + 1, f"not valid YAML: {cause}. {remedy}")
+
+
+def _line(node: yaml.Node) -> int:
+    return int(node.start_mark.line) + 1
+
+
+class _Expander:
+    def __init__(self) -> None:
+        self.values = 0
+
+    def expand(self, node: yaml.Node, line: int, depth: int) -> Node:
+        self.values += 1
+        if self.values > MAX_CONFIG_VALUES:
+            raise Mistake(
+                line, f"with its aliases expanded, the config has over {MAX_CONFIG_VALUES:,} values. Split it up."
+            )
+        if depth > MAX_CONFIG_DEPTH:
+            raise Mistake(line, _TOO_DEEP)
+        kind = node.tag.removeprefix(_TAG)
+        if isinstance(node, yaml.MappingNode) and kind == "map":
+            return Node(self._mapping(node, depth + 1), line)
+        if isinstance(node, yaml.SequenceNode) and kind in ("seq", "python/tuple"):
+            return Node([self.expand(item, _line(item), depth + 1) for item in node.value], line)
+        if isinstance(node, yaml.ScalarNode) and kind in _SCALARS:
+            try:
+                return Node(_SCALARS[kind](_text(node)), line, node.value)
+            except ValueError:
+                raise Mistake(line, f"`{node.value[:80]}` is not a valid {kind}. Put text in quotes.") from None
+        raise Mistake(line, f"the YAML tag `{kind}` is not supported. Write a plain value.")
+
+    def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Node]:
+        merged: dict[str, Node] = {}
+        own: dict[str, Node] = {}
+        for key, value in node.value:
+            item = self.expand(value, _line(key), depth)
+            if key.tag == _TAG + "merge":
+                for source in item.value if isinstance(item.value, list) else [item]:
+                    entries = source.entries("<<: *defaults")
+                    merged |= {name: entry for name, entry in entries.items() if name not in merged}
+            elif not isinstance(key, yaml.ScalarNode):
+                raise Mistake(item.line, "a key must be a name, not a list or a mapping. Put it in quotes.")
+            elif (name := _text(key)) in own:
+                raise declared_twice(name, own[name], item)
+            else:
+                own[name] = item
+        return merged | own
+
+
+def _text(node: yaml.ScalarNode) -> str:
+    text: str = node.value
+    if re.search("[\ufffd\ud800-\udfff]", text):
+        raise Mistake(_line(node), "the line is not valid UTF-8. Save the file as UTF-8.")
+    if node.style is None and re.fullmatch("[“‘„].*[”’“]", text):
+        raise Mistake(_line(node), f"{text} has curly quotes, which YAML keeps as part of the text. Use straight ones.")
+    return text
+
+
+def declared_twice(name: str, first: Node, second: Node) -> Mistake:
+    where = f" (first on line {first.line})" if first.line else ""
+    return Mistake(second.line, f"`{name}` is declared twice{where}. Remove or rename one.")

@@ -1,0 +1,168 @@
+"""The config's mappings as people type them, turned into the clean form that the schema validates."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from parity import names
+from parity.config import values
+from parity.config.document import declared_twice
+from parity.config.schema import Config, InputSpec, ModelSpec, OutputRule, Section, dtype_name, task_name
+from parity.config.tree import Mistake, Node
+from parity.config.values import Reader
+
+_HOMES: dict[type[Section], str] = {
+    Config: "at the top level",
+    ModelSpec: "under a model",
+    InputSpec: "under one of a model's `inputs`",
+    OutputRule: "under a name or glob in `outputs`",
+}
+
+
+def read_config(node: Node) -> Node:
+    entries = node.entries("models: …")
+    # These keys only hold anchors, or speak to an editor.
+    kept = {key: item for key, item in entries.items() if not key.lower().startswith(("x-", ".", "$schema"))}
+    return _section(Node(kept, node.line), Config, "models: …")
+
+
+def read_model(node: Node) -> Node:
+    return _section(node, ModelSpec, "factory: model.py:build")
+
+
+def _section(node: Node, section: type[Section], example: str) -> Node:
+    given = _mapping(node, example, lambda key: _field(key, section), lambda item: item).value
+    clean = {key: _READERS.get(key, values.number)(item) for key, item in given.items() if not item.is_empty}
+    if "providers" in clean:
+        _lift_provider_options(clean)
+    return Node(clean, node.line)
+
+
+def _field(key: str, section: type[Section]) -> str:
+    field = re.sub(r"[-\s]", "_", key.lower())
+    if field in section.model_fields:
+        return field
+    if re.match(r"\w+[:=]\S", key):
+        raise ValueError(f"unknown key `{key}`. Put a colon and a space between a key and its value.")
+    if homes := [home for other, home in _HOMES.items() if field in other.model_fields]:
+        raise ValueError(
+            f"unknown key `{key}` here: it belongs {' or '.join(homes)}. Move it, or mend the indentation."
+        )
+    raise ValueError(f"unknown key `{key}`. {names.suggest(key, section.model_fields)}")
+
+
+def _mapping(node: Node, example: str, clean_key: Callable[[str], str], read: Reader) -> Node:
+    clean: dict[str, Node] = {}
+    for typed, item in node.entries(example).items():
+        key = values.name(clean_key)(Node(typed, item.line)).value
+        if key in clean:
+            raise declared_twice(key, clean[key], item)
+        clean[key] = read(item)
+    return Node(clean, node.line)
+
+
+def _own_name(key: str) -> str:
+    if not key.isprintable():
+        raise ValueError(f"the name {key!r} holds a character that cannot be shown. Remove it.")
+    return key
+
+
+def _input(node: Node) -> Node:
+    if not isinstance(node.value, dict):
+        is_file = isinstance(node.value, str) and re.search(r"[/\\*]|\.[A-Za-z]", node.value)
+        node = Node({"file" if is_file else "shape": node}, node.line)
+    return _section(node, InputSpec, "shape: [1, 3, 224, 224]")
+
+
+def _export(node: Node) -> Node:
+    if not isinstance(node.value, dict):
+        return Node({"fp32": values.export_source(node)}, node.line)
+    given = Node({key: item for key, item in node.value.items() if not item.is_empty}, node.line)
+    return _mapping(given, "fp32: dynamo", names.precision_name, values.export_source)
+
+
+def _outputs(node: Node) -> Node:
+    return _mapping(node, '"*": {task: …}', _own_name, lambda rule: _section(rule, OutputRule, "task: segmentation"))
+
+
+def _options(node: Node) -> Node:
+    return _mapping(node, "device_id: 0", str.lower, values.option)
+
+
+def _providers(node: Node) -> Node:
+    """The options of each listed provider, in the list's order."""
+    listed: dict[str, Node] = {}
+    for item in values.words(node):
+        for typed, given in _provider_entries(item):
+            provider = values.name(names.provider_name)(typed).value
+            _add_options(listed, provider, _options(given))
+    return Node(listed, node.line)
+
+
+def _provider_entries(item: Node) -> Iterator[tuple[Node, Node]]:
+    """Names and options from `cuda`, `[cuda, {…}]`, `{name: cuda, options: {…}}` or `{cuda: {…}}`."""
+    if isinstance(item.value, list) and len(item.value) == 2:
+        yield item.value[0], item.value[1]
+    elif not isinstance(item.value, dict):
+        yield item, Node(None, item.line)
+    elif key := next((key for key in item.value if key.lower() in ("name", "provider")), None):
+        rest = {other: entry for other, entry in item.value.items() if other != key}
+        yield item.value[key], _unwrap_options(Node(rest, item.line))
+    else:
+        for key, entry in item.value.items():
+            yield Node(key, entry.line), _unwrap_options(entry)
+
+
+def _unwrap_options(node: Node) -> Node:
+    entries = node.entries("device_id: 0")
+    if [key.lower() for key in entries] in (["options"], ["provider_options"]):
+        return next(iter(entries.values()))
+    return node
+
+
+def _add_options(known: dict[str, Node], provider: str, options: Node) -> None:
+    earlier = known.get(provider, Node({}))
+    if earlier.value and options.value and earlier.plain() != options.plain():
+        raise Mistake(
+            options.line,
+            f"`{provider}` is given two different sets of options. Keep one, or declare the model twice to check both.",
+        )
+    known[provider] = earlier if earlier.value else options
+
+
+def _lift_provider_options(section: dict[str, Node]) -> None:
+    """Leaves plain names in `providers`, and moves options that were written there to `provider_options`."""
+    listed = section["providers"]
+    section["providers"] = Node([Node(name, item.line) for name, item in listed.value.items()], listed.line)
+    for provider, options in listed.value.items():
+        if options.value:
+            _add_options(section.setdefault("provider_options", Node({}, listed.line)).value, provider, options)
+
+
+# A key that is not listed holds one number or switch.
+_READERS: dict[str, Reader] = {
+    "models": lambda node: _mapping(node, "unet: {factory: …}", _own_name, read_model),
+    "providers": _providers,
+    "provider_options": lambda node: _mapping(node, "cuda: {device_id: 0}", names.provider_name, _options),
+    "precisions": values.distinct(values.name(names.precision_name), values.words),
+    "export": _export,
+    "outputs": _outputs,
+    "keep_fp32": values.distinct(values.text),
+    "disabled_optimizers": values.distinct(values.text, values.words),
+    "factory": values.function,
+    "kwargs": values.keyword_arguments,
+    "weights": values.path,
+    "inputs": lambda node: _mapping(node, "x: {shape: [1, 3, 224, 224]}", _own_name, _input),
+    "dims": lambda node: _mapping(node, "batch: [2, 1, 5]", _own_name, values.numbers),
+    "samples": values.function,
+    "calibration": values.function,
+    "reference": values.path,
+    "shape": values.shape,
+    "dtype": values.name(dtype_name),
+    "range": values.numbers,
+    "file": values.path,
+    "key": values.text,
+    "resize": values.height_and_width,
+    "mean": values.numbers,
+    "std": values.numbers,
+    "task": values.name(task_name),
+}
