@@ -1,11 +1,13 @@
 """ONNX Runtime sessions, and its CPU provider."""
 
+import ctypes
 import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
+import ml_dtypes
 import numpy as np
 
 from parity.providers.base import Array, Refused, Session, ShapeRange, Target
@@ -15,12 +17,17 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime
 
 CPU = "CPUExecutionProvider"
+FATAL_ONLY = 4
+ONNX_BFLOAT16 = 16
+
+Providers = Sequence[tuple[str, Mapping[str, str]]]
+"""Execution providers with their options, by priority."""
 
 
 def session_options(target: Target) -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = target.threads
-    options.log_severity_level = 4
+    options.log_severity_level = FATAL_ONLY
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
     if not target.optimize:
@@ -28,39 +35,97 @@ def session_options(target: Target) -> onnxruntime.SessionOptions:
     return options
 
 
-class CpuSession(Session):
-    execution_provider: ClassVar[str] = CPU
-
-    def __init__(self, graph: Path, target: Target, shapes: Mapping[str, ShapeRange]) -> None:
-        try:
-            self.session = onnxruntime.InferenceSession(
-                str(graph),
-                session_options(target),
-                providers=[(self.execution_provider, target.options)],
-                disabled_optimizers=set(target.disabled_optimizers),
-                enable_fallback=0,
-            )
-        except Exception as error:
-            raise Refused(str(error)) from error
-        nodes: Counter[str] = Counter()
-        for part in self.session.get_provider_graph_assignment_info():
-            nodes[part.ep_name] += len(part.get_nodes())
-        self.proof = Proof(
-            runtime=self.execution_provider, nodes=dict(nodes), versions={"onnxruntime": onnxruntime.__version__}
+def load(
+    graph: Path, target: Target, providers: Providers, options: onnxruntime.SessionOptions | None = None
+) -> onnxruntime.InferenceSession:
+    try:
+        return onnxruntime.InferenceSession(
+            str(graph),
+            options or session_options(target),
+            providers=[(name, dict(settings)) for name, settings in providers],
+            disabled_optimizers=set(target.disabled_optimizers),
+            enable_fallback=0,
         )
+    except Exception as error:
+        raise Refused(str(error).strip()) from error
+
+
+def execute(session: onnxruntime.InferenceSession, feeds: Mapping[str, Array]) -> dict[str, Array]:
+    """Every output, in the graph's order. A sequence becomes `name.0`, `name.1`; bfloat16 is widened to float32."""
+    try:
+        results = _fetch(session, {name: np.require(feed, requirements="CAE") for name, feed in feeds.items()})
+    except Exception as error:
+        raise Refused(str(error).strip()) from error
+    outputs: dict[str, Array] = {}
+    for output in session.get_outputs():
+        outputs |= _flatten(output.name, results[output.name])
+    return outputs
+
+
+def _fetch(session: onnxruntime.InferenceSession, feeds: Mapping[str, Array]) -> dict[str, Any]:
+    """`run` cannot return bfloat16, and `run_with_ort_values` cannot return a sequence, so each takes its own."""
+    kinds = {output.name: output.type for output in session.get_outputs()}
+    tensors = [name for name, kind in kinds.items() if kind.startswith("tensor(")]
+    raw = tensors if "tensor(bfloat16)" in kinds.values() else []
+    plain = list(kinds.keys() - raw)
+    results: dict[str, Any] = {}
+    if plain:
+        given = {name: _ort_value(feed) if feed.dtype == ml_dtypes.bfloat16 else feed for name, feed in feeds.items()}
+        results |= zip(plain, session.run(plain, given), strict=True)
+    if raw:
+        # An output may share an input's memory, so the inputs must live until the outputs are copied.
+        given = {name: _ort_value(feed) for name, feed in feeds.items()}
+        results |= zip(raw, map(_array, session.run_with_ort_values(raw, given)), strict=True)
+    return results
+
+
+def _ort_value(feed: Array) -> onnxruntime.OrtValue:
+    if feed.dtype == ml_dtypes.bfloat16:
+        return onnxruntime.OrtValue.ortvalue_from_numpy_with_onnx_type(feed.view(np.uint16), ONNX_BFLOAT16)
+    return onnxruntime.OrtValue.ortvalue_from_numpy(feed)
+
+
+def _array(value: onnxruntime.OrtValue) -> Array:
+    if value.element_type() != ONNX_BFLOAT16:
+        return np.array(value.numpy())
+    size = value.tensor_size_in_bytes()
+    content = ctypes.string_at(value.data_ptr(), size) if size else b""
+    return np.frombuffer(content, ml_dtypes.bfloat16).reshape(value.shape()).astype(np.float32)
+
+
+def _flatten(name: str, result: object) -> dict[str, Array]:
+    if isinstance(result, list):
+        result = dict(enumerate(result))
+    if isinstance(result, dict):
+        return {path: array for key, item in result.items() for path, array in _flatten(f"{name}.{key}", item).items()}
+    return {} if result is None else {name: np.asarray(result)}
+
+
+def count_nodes(session: onnxruntime.InferenceSession) -> dict[str, int]:
+    nodes: Counter[str] = Counter()
+    for part in session.get_provider_graph_assignment_info():
+        nodes[part.ep_name] += len(part.get_nodes())
+    return dict(nodes)
+
+
+class OrtSession(Session):
+    execution_provider: ClassVar[str]
+    session: onnxruntime.InferenceSession
 
     def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
-        try:
-            results = self.session.run(None, dict(feeds))
-        except Exception as error:
-            raise Refused(str(error)) from error
-        outputs: dict[str, Array] = {}
-        for output, result in zip(self.session.get_outputs(), results, strict=True):
-            if isinstance(result, list):
-                outputs |= {f"{output.name}.{index}": np.asarray(item) for index, item in enumerate(result)}
-            elif result is not None:
-                outputs[output.name] = result
-        return outputs
+        return execute(self.session, feeds)
 
     def close(self) -> None:
-        del self.session
+        self.session = None
+
+
+class CpuSession(OrtSession):
+    execution_provider = CPU
+
+    def __init__(self, graph: Path, target: Target, shapes: Mapping[str, ShapeRange]) -> None:
+        self.session = load(graph, target, [(self.execution_provider, target.options)])
+        self.proof = Proof(
+            runtime=self.execution_provider,
+            nodes=count_nodes(self.session),
+            versions={"onnxruntime": onnxruntime.__version__},
+        )

@@ -1,0 +1,99 @@
+"""Which of ONNX Runtime's graph passes changed a graph: the suspects that diagnosis turns off one by one."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import onnx
+
+from parity.providers import cuda, gpu, ort
+from parity.providers.base import Target
+from parity.providers.native_log import native_log
+from parity.providers.placement import read_structure, subgraphs
+
+INFO = 1
+_MODIFIED = re.compile(r"GraphTransformer (\S+) modified: 1")
+
+# These run whatever `disabled_optimizers` says.
+_REQUIRED = {
+    "EnsureUniqueDQForNodeUnit",
+    "CastFloat16Transformer",
+    "MemcpyTransformer",
+    "RemoveDuplicateCastTransformer",
+}
+
+# The log names only the transformer that holds the rewrite rules, so a rule is suspected when the graph has an
+# operator from each of its groups.
+REWRITE_RULES: dict[str, dict[str, list[str]]] = {
+    "Level1_RuleBasedTransformer": {
+        "Pad_Fusion": ["Pad", "Conv MaxPool AveragePool"],
+        "DivMulFusion": ["Div", "Mul"],
+        "FuseReluClip": ["Relu", "Clip"],
+        "NotWhereFusion": ["Not", "Where"],
+        "GemmSumFusion": ["Gemm", "Sum"],
+        "GemmTransposeFusion": ["Gemm MatMul", "Transpose"],
+        "ConvBNFusion": ["Conv ConvTranspose", "BatchNormalization"],
+        "ConvAddFusion": ["Conv", "Add"],
+        "ConvMulFusion": ["Conv", "Mul"],
+        "MatMul_BatchNormalization_Fusion": ["MatMul", "BatchNormalization"],
+        "LabelEncoderFusion": ["LabelEncoder"],
+        "ClipQuantRewrite": ["Clip", "QuantizeLinear"],
+        "ReluQuantRewrite": ["Relu", "QuantizeLinear"],
+        "NoopElimination": ["Add Sub Mul Div"],
+        "CastChainElimination": ["Cast"],
+        "CastElimination": ["Cast"],
+        "PreShapeNodeElimination": ["Cast", "Shape"],
+        "ExpandElimination": ["Expand"],
+        "EliminateSlice": ["Slice"],
+        "EliminateDropout": ["Dropout"],
+        "UnsqueezeElimination": ["Unsqueeze"],
+        "EliminateIdentity": ["Identity"],
+    },
+    "Level2_RuleBasedTransformer": {
+        "ClipQuantRewrite": ["Clip", "QuantizeLinear"],
+        "ReluQuantRewrite": ["Relu", "QuantizeLinear"],
+        "GemmTransposeFusion": ["Gemm MatMul", "Transpose"],
+    },
+}
+
+
+def applied_passes(graph: Path, target: Target) -> list[str]:
+    """Names for `disabled_optimizers`, likeliest first. Loads the graph, so it belongs in a worker."""
+    if target.provider == "trt-engine" or not target.optimize:
+        return []
+    changed = [name for name in _transformers_that_changed(graph, target) if name not in _REQUIRED]
+    ops = set(_operators(read_structure(graph)))
+    rules = [
+        rule
+        for holder in changed
+        for rule, groups in REWRITE_RULES.get(holder, {}).items()
+        if all(ops.intersection(group.split()) for group in groups)
+    ]
+    # A fusion swaps a pattern for a kernel that may not mean the same. A holder of rules is the bluntest fix.
+    fusions = [name for name in changed if "Fusion" in name]
+    holders = [name for name in changed if name in REWRITE_RULES]
+    others = [name for name in changed if name not in holders]
+    names = dict.fromkeys([*fusions, *rules, *others, *holders])
+    return [name for name in names if name not in target.disabled_optimizers]
+
+
+def _transformers_that_changed(graph: Path, target: Target) -> list[str]:
+    providers: ort.Providers = [(ort.CPU, target.options)]
+    if target.provider in ("cuda", "tensorrt"):
+        # CUDA stands in for TensorRT: it meets every pass that TensorRT does, and builds no engine.
+        gpu.start(target, cuda.CUDA)
+        cuda.preload_cuda()
+        providers = [(cuda.CUDA, cuda.cuda_options(target))]
+    options = ort.session_options(target)
+    options.log_severity_level = INFO
+    with native_log() as log:
+        ort.load(graph, target, providers, options)
+    return _MODIFIED.findall("\n".join(log))
+
+
+def _operators(model: onnx.ModelProto) -> Iterator[str]:
+    pending = [*model.graph.node, *(node for function in model.functions for node in function.node)]
+    while pending:
+        node = pending.pop()
+        pending += [inner for body in subgraphs(node) for inner in body.node]
+        yield node.op_type
