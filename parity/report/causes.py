@@ -1,0 +1,148 @@
+"""Failing cells grouped by cause, and the advice for each: the culprits, the fix and how to see it again."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from parity.report.escape import shell_word, yaml_scalar
+from parity.report.figures import counted, figure
+from parity.report.schema import Cell, Culprit, Diagnosis, Fix, Report
+from parity.report.standing import by_urgency, pair
+
+_STAGES = {
+    "reference": "PyTorch disagrees with itself",
+    "export": "export fault",
+    "optimizer": "optimizer fault",
+    "precision": "precision fault",
+    "provider": "provider fault",
+}
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Cells of one model that share an explanation. The first one's diagnosis speaks for all."""
+
+    cells: list[Cell]
+    report: Report
+
+    @property
+    def model(self) -> str:
+        return self.cells[0].model
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        return self.cells[0].diagnosis or Diagnosis()
+
+    @property
+    def pairs(self) -> str:
+        return ", ".join(dict.fromkeys(map(pair, self.cells)))
+
+    @property
+    def stage(self) -> str:
+        return _STAGES.get(self.diagnosis.stage or "", "")
+
+    @property
+    def summary(self) -> str:
+        """Where nothing could be established, what went wrong is still said."""
+        reason, summary = self.cells[0].reason, self.diagnosis.summary
+        if self.diagnosis.stage and summary and self.cells[0].status != "error":
+            return summary
+        return summary if reason.rstrip(".") in summary else f"{reason} {summary}".strip()
+
+    @property
+    def culprits(self) -> list[str]:
+        """As prose, one line for each place in the code. Empty when the summary names the only one."""
+        culprits = self.diagnosis.culprits
+        if len(culprits) == 1 and (culprits[0].module or culprits[0].node or culprits[0].op or "") in self.summary:
+            return []
+        places: dict[tuple[str | None, str | None], list[Culprit]] = {}
+        for culprit in culprits:
+            places.setdefault((culprit.op, culprit.source), []).append(culprit)
+        return [_place(alike) for alike in places.values()]
+
+    @property
+    def snippet(self) -> str:
+        """One line a key, so that it can be pasted at any indentation."""
+        lists = _lists(self.diagnosis.fix)
+        return "\n".join(f"{key}: [{', '.join(map(yaml_scalar, names))}]" for key, names in lists)
+
+    @property
+    def fix_advice(self) -> str:
+        """The prose that introduces the snippet."""
+        fixes = [cell.diagnosis.fix for cell in self.cells if cell.diagnosis and cell.diagnosis.fix]
+        if not self.snippet:
+            return ""
+        if not self.report.command:
+            action = "Pass this as an option."
+        elif self.report.command[1:2] == ["compare"]:
+            action = "Declare the file as a model in a config, and set this for it."
+        else:
+            action = f"Set this for `{self.model}` under `models` in the config."
+        if self._has_rival_fix():
+            action += " Other cells of this model need other entries: join the lists."
+        if not all(fix.verified for fix in fixes):
+            return f"{action} It has not been verified:"
+        errors = [fix.rel_error for fix in fixes if fix.rel_error is not None]
+        if not errors:
+            return f"{action} Rerun with it, {'the cell passes' if len(fixes) == 1 else 'the cells pass'}:"
+        return (
+            f"{action} Rerun with it, the error is {'at most ' if len(set(errors)) > 1 else ''}{figure(max(errors))}:"
+        )
+
+    @property
+    def command(self) -> str:
+        """Empty unless it is our own command: a report from a fork could offer the reviewer any other."""
+        words, cell = list(self.report.command), self.cells[0]
+        if words[:2] not in (["onnx-parity", "check"], ["onnx-parity", "compare"]):
+            return ""
+        if words[1] == "check":
+            words += [f"--model={cell.model}"] if cell.model.startswith("-") else ["--model", cell.model]
+        return " ".join(map(shell_word, [*words, "--providers", cell.provider, "--precisions", cell.precision]))
+
+    def _has_rival_fix(self) -> bool:
+        ours = dict(_lists(self.diagnosis.fix))
+        others = (cell.diagnosis.fix for cell in self.report.cells if cell.model == self.model and cell.diagnosis)
+        return any(key in ours and set(names) - set(ours[key]) for fix in others for key, names in _lists(fix))
+
+
+def causes(cells: list[Cell], report: Report) -> list[Cause]:
+    """The causes of the failing ones among these cells, the most urgent first."""
+    found: list[Cause] = []
+    known: dict[Hashable, Cause] = {}
+    for cell in by_urgency([cell for cell in cells if cell.failing]):
+        marks = _marks(Cause([cell], report))
+        cause = next((known[mark] for mark in marks if mark in known), None)
+        if cause is None:
+            found.append(cause := Cause([], report))
+        cause.cells.append(cell)
+        known.update(dict.fromkeys(marks, cause))
+    return found
+
+
+def _marks(alone: Cause) -> list[Hashable]:
+    """Two cells have one cause when they are told the same, or when the same nodes fail them in the same way."""
+    cell, diagnosis = alone.cells[0], alone.diagnosis
+    places = frozenset((each.module, each.op, each.source, each.module or each.node) for each in diagnosis.culprits)
+    verified = bool(diagnosis.fix and diagnosis.fix.verified)
+    shared = (cell.model, cell.status, diagnosis.stage, places, _lists(diagnosis.fix), verified)
+    marks: list[Hashable] = [(shared, alone.summary)]
+    if places and diagnosis.stage != "provider":
+        marks.append((shared, "nodes", cell.precision if diagnosis.stage == "precision" else None))
+    return marks
+
+
+def _lists(fix: Fix | None) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    keys = {"keep_fp32": fix.keep_fp32, "disabled_optimizers": fix.disabled_optimizers} if fix else {}
+    return tuple((key, tuple(names)) for key, names in keys.items() if names)
+
+
+def _place(alike: list[Culprit]) -> str:
+    names = list(dict.fromkeys(map(_name, alike)))
+    listed = ", ".join(names[:4]) + (f" and {counted(len(names) - 4, 'other')}" if len(names) > 4 else "")
+    op, source = alike[0].op, alike[0].source
+    return (f"`{op}` in " if op else "") + listed + (f" (`{source}`)" if source else "")
+
+
+def _name(culprit: Culprit) -> str:
+    if culprit.module is not None:
+        return f"`{culprit.module or 'forward'}`"
+    return f"node `{culprit.node}`" if culprit.node else "an unnamed node"

@@ -1,0 +1,49 @@
+"""Error along the depth of a network, on a log scale: the axis, and the plot in text."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from parity.report.schema import DepthPoint
+
+_BARS = "▁▂▃▄▅▆▇█"
+_COLUMNS = 48
+_MOST_DECADES = 12
+
+
+@dataclass(frozen=True)
+class Axis:
+    """From one power of ten to another."""
+
+    low: int
+    high: int
+
+    @classmethod
+    def around(cls, points: Sequence[DepthPoint]) -> "Axis":
+        logs = [math.log10(error) for each in points for error in (each.own, each.accumulated) if error and error > 0]
+        high = math.ceil(max(logs, default=0))
+        return cls(max(min(math.floor(min(logs, default=-8)), high - 2), high - _MOST_DECADES), high)
+
+    def height(self, error: float | None) -> float:
+        """From 0 to 1. An error that is not finite is at the top."""
+        if error is None:
+            return 1.0
+        return max(0.0, (math.log10(error) - self.low) / (self.high - self.low)) if error > 0 else 0.0
+
+
+def text_plot(points: Sequence[DepthPoint]) -> str:
+    """Each column shows the worst of the nodes that it covers, so a spike is never averaged away."""
+    if len(points) < 4:
+        return ""
+    axis, width = Axis.around(points), min(_COLUMNS, len(points))
+    columns = [points[len(points) * i // width : len(points) * (i + 1) // width] for i in range(width)]
+    own = "".join(_bar([each.own for each in column], axis) for column in columns)
+    accumulated = "".join(_bar([each.accumulated for each in column], axis) for column in columns)
+    marks = "".join("^" if any(each.culprit for each in column) else " " for column in columns).rstrip()
+    scale = f"1e{axis.low} to 1e{axis.high}" + (", ! is NaN or inf" if "!" in own + accumulated else "")
+    lines = [f"own error    {own}  first node to last", f"accumulated  {accumulated}  {scale}"]
+    return "\n".join([*lines, f"culprits     {marks}"] if marks else lines)
+
+
+def _bar(errors: list[float | None], axis: Axis) -> str:
+    return "!" if None in errors else _BARS[round(max(map(axis.height, errors)) * (len(_BARS) - 1))]

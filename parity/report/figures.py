@@ -1,0 +1,82 @@
+"""Numbers as a reader sees them, and the one output whose figures stand for a cell."""
+
+import math
+from dataclasses import dataclass
+
+from parity.report.schema import Cell, Output
+
+NO_FIGURE = "–"
+
+
+@dataclass(frozen=True)
+class Figures:
+    base: str
+    error: str
+    budget: str
+
+
+def figure(value: float | None, digits: int = 1) -> str:
+    if value is None:
+        return NO_FIGURE
+    if value == 0:
+        return "0"
+    mantissa, exponent = f"{value:.{digits}e}".split("e")
+    return mantissa if int(exponent) == 0 else f"{mantissa}e{int(exponent)}"
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count} {one if count == 1 else many or f'{one}s'}"
+
+
+def duration(seconds: float) -> str:
+    """Empty when it was not measured."""
+    if not 0 < seconds < math.inf:
+        return ""
+    if seconds < 120:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min"
+
+
+def overrun(output: Output) -> float:
+    """The error as a multiple of its budget, or 0 where the two cannot be set side by side."""
+    if not output.rel_error or output.budget is None:
+        return 0.0
+    return output.rel_error / output.budget if output.budget > 0 else math.inf
+
+
+def worst_output(cell: Cell) -> Output | None:
+    def badness(output: Output) -> tuple[bool, bool, float, float]:
+        failed = output.status == "fail"
+        return failed, failed and output.rel_error is None, overrun(output), output.rel_error or 0.0
+
+    return max(cell.outputs, key=badness, default=None)
+
+
+def output_figures(cell: Cell, output: Output | None) -> Figures:
+    before = [each for each in cell.base.outputs if output and each.name == output.name] if cell.base else []
+    if before and before[0].rel_error is not None:
+        base = figure(before[0].rel_error)
+    elif cell.base:
+        base = cell.base.status if output is None or before or not cell.base.outputs else NO_FIGURE
+    else:
+        base = {"new": "new", "not-compared": "not measured"}.get(cell.change or "", NO_FIGURE)
+    if output is None or output.rel_error is None:
+        status = (output.status if output else None) or cell.status
+        return Figures(base, status, figure(output.budget if output else None))
+    if output.budget is None:
+        return Figures(base, figure(output.rel_error), "rtol/atol" if output.status else NO_FIGURE)
+    # An error just past its budget must not be printed as equal to it.
+    digits = next((n for n in (1, 2, 3) if figure(output.rel_error, n) != figure(output.budget, n)), 1)
+    return Figures(base, figure(output.rel_error, digits), figure(output.budget, digits))
+
+
+def cell_figures(cell: Cell) -> Figures:
+    return output_figures(cell, worst_output(cell))
+
+
+def finding(cell: Cell) -> str:
+    """What a person would see of this cell, as prose."""
+    output = worst_output(cell)
+    if output is None or not output.finding or output.status not in (None, cell.status):
+        return cell.reason
+    return f"`{output.name}`: {output.finding}" if len(cell.outputs) > 1 else output.finding

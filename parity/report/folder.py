@@ -1,0 +1,52 @@
+"""The output folder: writing a report into it, and clearing an earlier one out."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from parity.errors import MachineError, UsageError
+from parity.files import write_atomically
+from parity.report import attachments, html, junit, markdown
+from parity.report.load import load_report
+from parity.report.schema import Report
+from parity.report.standing import settled
+
+# report.json is first: on a disk that fills up, it is the one that the others can be made from.
+_FILES: dict[str, Callable[[Report], str]] = {
+    "report.json": Report.to_json,
+    "comment.md": markdown.render,
+    "junit.xml": junit.render,
+    "report.html": html.render,
+}
+
+
+def write_report(report: Report, out: Path) -> None:
+    """Whatever stops this, each file that is left is whole and is this report's."""
+    report = settled(report)
+    _remove(out / name for name in _FILES)
+    for name, render in _FILES.items():
+        write_atomically(out / name, render(report))
+
+
+def clear_report(out: Path) -> None:
+    """Removes an earlier report, with the graphs and reproducers that it points to, and nothing else."""
+    try:
+        pointers = attachments.pointers(load_report(out / "report.json").cells)
+    except UsageError:
+        pointers = []
+    _remove(out / name for name in _FILES)
+    attached = [path for pointer in pointers for path in attachments.files(out, pointer)]
+    _remove(out / path for path in attached)
+    for folder in sorted({parent for path in attached for parent in path.parents[:-1]}, reverse=True):
+        with suppress(OSError):  # it holds something that is not ours
+            (out / folder).rmdir()
+
+
+def _remove(paths: Iterable[Path]) -> None:
+    for path in paths:
+        try:
+            path.unlink(missing_ok=True)
+        except NotADirectoryError:
+            raise UsageError(f"{path.parent} is not a folder. Choose another with --out.") from None
+        except OSError as error:
+            raise MachineError(f"Cannot replace {path}: {error.strerror}. Choose another folder with --out.") from None

@@ -1,0 +1,54 @@
+"""junit.xml: a suite for each model and a case for each cell."""
+
+import math
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+from parity.report import gate, terminal
+from parity.report.escape import log_text, one_line
+from parity.report.schema import Cell, Report
+from parity.report.standing import Standing, settled, standing
+
+_COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def render(report: Report) -> str:
+    report = settled(report)
+    root = Element("testsuites", name="onnx-parity", time=_time(report.seconds))
+    suites: dict[str, Element] = {}
+    for cell in report.cells:
+        if cell.model not in suites:
+            suites[cell.model] = SubElement(root, "testsuite", name=_attribute(cell.model))
+        suites[cell.model].append(_case(cell, report))
+    if report.incomplete:
+        suite = SubElement(root, "testsuite", name="onnx-parity")
+        case = SubElement(suite, "testcase", classname="onnx-parity", name="complete", time="0")
+        SubElement(case, "error", type="incomplete", message=_attribute(" ".join(report.incomplete)))
+    for element in [root, *root]:
+        element.attrib |= {count: str(len(list(element.iter(tag)))) for count, tag in _COUNTS.items()}
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
+
+
+def _case(cell: Cell, report: Report) -> Element:
+    name = f"{cell.provider}/{cell.precision}" + (" (predicted)" if cell.provider == "emulated" else "")
+    case = Element("testcase", classname=_attribute(cell.model), name=name, time=_time(cell.seconds))
+    message = _attribute(
+        cell.reason if standing(cell) == Standing.FAILING else f"{standing(cell).value}: {cell.reason}"
+    )
+    if cell.failing:
+        outcome = SubElement(case, "failure" if cell.status == "fail" else "error", type=cell.status, message=message)
+        outcome.text = terminal.explain(cell, report)
+    elif cell.status != "pass":
+        SubElement(case, "error" if gate.missing(cell, report) else "skipped", message=message)
+    if cell.warnings:
+        SubElement(case, "system-out").text = log_text("\n".join(cell.warnings))
+    return case
+
+
+def _attribute(text: str) -> str:
+    return log_text(one_line(text))
+
+
+def _time(seconds: float) -> str:
+    return f"{seconds if 0 < seconds < math.inf else 0:.3f}"

@@ -1,0 +1,171 @@
+"""The pull request's comment: the verdict, then what changed, then the rest folded away."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from parity.report import gate, remarks, tables
+from parity.report.causes import Cause, causes
+from parity.report.depth import text_plot
+from parity.report.escape import markdown_code, markdown_prose, markdown_text
+from parity.report.figures import cell_figures, counted
+from parity.report.schema import Cell, Report
+from parity.report.standing import (
+    PREDICTION,
+    Standing,
+    by_urgency,
+    byline,
+    closest_pass,
+    has_prediction,
+    headline,
+    pair,
+    settled,
+    standing,
+)
+
+_LONGEST_SNIPPET = 8000
+_LONGEST_COMMAND = 1000
+_CULPRIT_LINES = 6
+
+
+@dataclass(frozen=True)
+class _Room:
+    """How much stands unfolded."""
+
+    rows: int
+    causes: int
+    remarks: int
+
+
+_ROOMS = (_Room(20, 5, 10), _Room(10, 2, 6), _Room(5, 1, 3), _Room(3, 0, 2), _Room(1, 0, 1), _Room(0, 0, 0))
+
+
+def render(report: Report, *, limit: int = 65_000, artifact_url: str | None = None) -> str:
+    """At most `limit` bytes of UTF-8. Whole folded sections are dropped to fit, and the comment says which."""
+    report = settled(report)
+    for room in _ROOMS:
+        lead, folds = _lead(report, room), _folds(report, room)
+        kept: list[str] = []
+        if _size(_compose(report, lead, folds, kept, artifact_url)) > limit:
+            continue
+        if _size(whole := _compose(report, lead, folds, list(folds), artifact_url)) <= limit:
+            return whole
+        for title in folds:
+            if _size(_compose(report, lead, folds, [*kept, title], artifact_url)) <= limit:
+                kept.append(title)
+        return _compose(report, lead, folds, kept, artifact_url)
+    last_resort = f"### {headline(report)}\n\nThe rest was left out to fit: see `report.html`.\n"
+    return last_resort.encode()[: max(limit, 0)].decode(errors="ignore")
+
+
+def explain(cell: Cell, report: Report) -> str:
+    """One cell's diagnosis, to stand on its own in a review comment."""
+    caveat = f"<sub>{PREDICTION}</sub>" if cell.provider == "emulated" else ""
+    return _blocks(_explanation(Cause([cell], report)), caveat) + "\n"
+
+
+def _size(text: str) -> int:
+    return len(text.encode())
+
+
+def _blocks(*blocks: str) -> str:
+    return "\n\n".join(filter(None, blocks))
+
+
+def _compose(report: Report, lead: str, folds: dict[str, str], kept: list[str], artifact_url: str | None) -> str:
+    shown = [f"<details>\n<summary>{title}</summary>\n\n{folds[title]}\n\n</details>" for title in kept]
+    link = f"[Full report]({quote(artifact_url, safe=':/?&=%#+,')})" if artifact_url else ""
+    dropped = "; ".join(title for title in folds if title not in kept)
+    omission = f"Left out to fit GitHub's size limit: {dropped}. See `report.html`." if dropped else ""
+    footer = " · ".join(filter(None, [link, PREDICTION if has_prediction(report) else ""]))
+    return _blocks(lead, *shown, omission, f"<sub>{footer}</sub>" if footer else "") + "\n"
+
+
+def _news(report: Report) -> list[Cell]:
+    """The cells that a reviewer must see. Those that could not run are summed up in an alert instead."""
+    quiet = (Standing.PASS, Standing.SKIPPED, Standing.UNAVAILABLE, Standing.OLD_FAILURE)
+    return by_urgency([cell for cell in report.cells if standing(cell) not in quiet or gate.blocks(cell, report)])
+
+
+def _lead(report: Report, room: _Room) -> str:
+    news = _news(report)
+    hidden = len(news[room.rows :])
+    return _blocks(
+        f"### {headline(report)}\n<sub>{markdown_prose(byline(report), 500)}</sub>",
+        _alert("CAUTION", remarks.gaps(report), room.remarks),
+        tables.changes(news[: room.rows], report),
+        f"…and {counted(hidden, 'more cell')}." if hidden and room.rows else "",
+        "" if news else _reassurance(report),
+        _alert("WARNING", remarks.notices(report), room.remarks),
+        *map(_explanation, _explained(news, report)[: room.causes]),
+        _alert("NOTE", remarks.warnings(report), room.remarks // 2),
+    )
+
+
+def _folds(report: Report, room: _Room) -> dict[str, str]:
+    """By title, in the order in which they get space."""
+    news = _news(report)
+    old = [cell for cell in report.cells if standing(cell) == Standing.OLD_FAILURE and not gate.blocks(cell, report)]
+    rows, more = news[room.rows :], _explained(news, report)[room.causes :]
+    said = [
+        *remarks.gaps(report)[room.remarks :],
+        *remarks.notices(report)[room.remarks :],
+        *remarks.warnings(report)[room.remarks // 2 :],
+    ]
+    folds = {
+        counted(len(rows), "more cell"): tables.changes(rows, report),
+        counted(len(said), "more notice or warning", "more notices and warnings"): _bullets(said),
+        counted(len(more), "more diagnosis", "more diagnoses"): _blocks(*map(_explanation, more)),
+        f"{len(old)} already failing on the base": _blocks(
+            tables.changes(old, report), *map(_explanation, _explained(old, report))
+        ),
+        "Full matrix": tables.matrix(report),
+        "Errors per output": tables.outputs(report),
+        "Environment": _blocks(_bullets(remarks.environment(report)), tables.proof(report)),
+    }
+    return {title: body for title, body in folds.items() if body}
+
+
+def _explained(cells: list[Cell], report: Report) -> list[Cause]:
+    return [cause for cause in causes(cells, report) if cause.summary or cause.snippet or cause.culprits]
+
+
+def _bullets(lines: Sequence[str], most: int | None = None) -> str:
+    bullets = [f"- {markdown_prose(line)}" for line in lines[:most]]
+    return "\n".join(bullets + ([f"- …and {len(lines) - len(bullets)} more"] if len(lines) > len(bullets) else []))
+
+
+def _alert(kind: str, lines: list[str], most: int) -> str:
+    if not lines or not most:
+        return ""
+    body = markdown_prose(lines[0]) if len(lines) == 1 else _bullets(lines, most)
+    return "\n".join(f"> {line}" for line in [f"[!{kind}]", *([""] if len(lines) > 1 else []), *body.splitlines()])
+
+
+def _reassurance(report: Report) -> str:
+    if not (cell := closest_pass(report)):
+        return ""
+    figures = cell_figures(cell)
+    where = f"**{markdown_text(cell.model)} · {pair(cell)}**"
+    return f"Closest pass: {where}, {figures.error} against {figures.budget}. {markdown_prose(cell.reason)}".strip()
+
+
+def _explanation(cause: Cause) -> str:
+    stage = f" ({cause.stage})" if cause.stage else ""
+    plot, reproducer = text_plot(cause.diagnosis.depth), cause.diagnosis.reproducer
+    return _blocks(
+        f"**{markdown_text(cause.model)} · {cause.pairs}**{stage}: {markdown_prose(cause.summary, 1500)}",
+        _bullets(cause.culprits, _CULPRIT_LINES),
+        _fix(cause),
+        f"```text\n{plot}\n```" if plot else "",
+        f"Reproduce: {markdown_code(cause.command, _LONGEST_COMMAND)}"
+        if 0 < len(cause.command) <= _LONGEST_COMMAND
+        else "",
+        f"For an upstream bug report: {markdown_code(reproducer)} in the report's folder." if reproducer else "",
+    )
+
+
+def _fix(cause: Cause) -> str:
+    if len(cause.snippet) > _LONGEST_SNIPPET:
+        return "**Fix.** It is too long for a comment: see `report.html`."
+    return f"**Fix.** {markdown_prose(cause.fix_advice)}\n```yaml\n{cause.snippet}\n```" if cause.snippet else ""

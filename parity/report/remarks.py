@@ -1,0 +1,97 @@
+"""What a reader should know beside the figures, as prose: gaps, notices, warnings and proof of what ran."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from parity.report import gate
+from parity.report.escape import one_line
+from parity.report.figures import counted
+from parity.report.schema import Cell, Notice, Report
+from parity.report.standing import pair
+
+_NOTICE_ORDER = ("loosened", "removed", "base-unmeasured", "reference-changed", "inputs-changed", "other")
+
+
+def gaps(report: Report) -> list[str]:
+    """Why the run covers less than was asked, where that fails it."""
+    return report.incomplete + _unavailable([cell for cell in report.cells if gate.missing(cell, report)])
+
+
+def notices(report: Report) -> list[str]:
+    """One of each kind comes first, so that a list that is cut short still shows every kind."""
+    seen: Counter[str] = Counter()
+    ranked = []
+    for notice in report.notices:
+        ranked.append(((seen[notice.kind] > 0, _NOTICE_ORDER.index(notice.kind)), _notice(notice)))
+        seen[notice.kind] += 1
+    allowed = [cell for cell in report.cells if cell.status == "unavailable" and report.allow_missing]
+    return [text for _, text in sorted(ranked, key=lambda each: each[0])] + _unavailable(allowed)
+
+
+def _notice(notice: Notice) -> str:
+    named = not notice.model or f"`{notice.model}`" in notice.text
+    return notice.text if named else f"`{notice.model}`: {notice.text}"
+
+
+def _unavailable(cells: list[Cell]) -> list[str]:
+    counts = Counter((cell.provider, cell.reason) for cell in cells)
+    return [
+        f"{counted(count, 'cell')} could not run on `{provider}`. {reason}".strip()
+        for (provider, reason), count in counts.items()
+    ]
+
+
+def warnings(report: Report) -> list[str]:
+    """Each warning once, after the cells that it is about."""
+    sources: dict[str, list[Cell]] = {}
+    for cell in report.cells:
+        for warning in dict.fromkeys(cell.warnings):
+            sources.setdefault(warning, []).append(cell)
+    return [f"{_where(cells)}: {warning}" for warning, cells in sources.items()]
+
+
+def _where(cells: list[Cell]) -> str:
+    models = _few(f"`{one_line(cell.model, 120)}`" for cell in cells)
+    return f"{models} · {pair(cells[0])}" if len(set(map(pair, cells))) == 1 else f"{models} ({len(cells)} cells)"
+
+
+def _few(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    return ", ".join(distinct[:3]) + (f" and {counted(len(distinct) - 3, 'other')}" if len(distinct) > 3 else "")
+
+
+def environment(report: Report) -> list[str]:
+    versions = dict(report.environment.versions)
+    for cell in report.cells:
+        versions |= (
+            {name: each for name, each in cell.proof.versions.items() if name not in versions} if cell.proof else {}
+        )
+    reused = Counter(step for cell in report.cells for step in cell.reused)
+    facts = {
+        "Commit": f"`{report.head.commit}`" if report.head.commit else "",
+        "Base": f"`{report.base.commit}`" if report.base and report.base.commit else "",
+        "Versions": ", ".join(f"{name} {version}" for name, version in versions.items()),
+        "Platform": report.environment.platform,
+        "GPUs": ", ".join(report.environment.gpus),
+        "Reused from the cache": ", ".join(f"{step} for {counted(n, 'cell')}" for step, n in reused.items()),
+    }
+    return [f"{name}: {fact}" for name, fact in facts.items() if fact]
+
+
+PROOF_HEADER = ["Cell", "Models", "Ran on", "Nodes", "Fell to the CPU", "TF32", "GPU"]
+
+
+def proof_rows(report: Report) -> list[list[str]]:
+    """What really ran, summed over the models that ran in the same way."""
+    alike: dict[tuple[str, str, bool, str | None], list[Cell]] = {}
+    for cell in report.cells:
+        if cell.proof:
+            alike.setdefault((pair(cell), cell.proof.runtime, cell.proof.tf32, cell.proof.gpu), []).append(cell)
+    rows = []
+    for (name, runtime, tf32, gpu), cells in alike.items():
+        nodes = sum(sum(cell.proof.nodes.values()) for cell in cells if cell.proof)
+        fallen = {cell.model: cell.proof.cpu_fallback_nodes for cell in cells if cell.proof}
+        models = _few(f"`{model}`" for model, count in fallen.items() if count)
+        fell = f"{sum(fallen.values())} in {models}" if models else "0"
+        rows.append([name, str(len(cells)), runtime, str(nodes), fell, "on" if tf32 else "off", gpu or "none"])
+    return rows

@@ -1,0 +1,68 @@
+"""The comment's Markdown tables. They are not padded: a comment's bytes are counted."""
+
+from parity.report import remarks
+from parity.report.escape import markdown_code, markdown_prose, markdown_row, markdown_text
+from parity.report.figures import NO_FIGURE, cell_figures, figure, finding, output_figures
+from parity.report.schema import Cell, Report
+from parity.report.standing import Standing, grid, has_base, icon, pair, standing
+
+_RIGHT_ALIGNED = {"Base", "This PR", "Error", "Budget", "Peak", "Max abs", "Sample", "Models", "Nodes"}
+
+
+def _table(header: list[str], rows: list[list[str]], *, without: str | None = None) -> str:
+    if not rows:
+        return ""
+    rule = ["--:" if title in _RIGHT_ALIGNED else "---" for title in header]
+    kept = [index for index, title in enumerate(header) if title != without]
+    return "\n".join(markdown_row([row[index] for index in kept]) for row in [header, rule, *rows])
+
+
+def changes(cells: list[Cell], report: Report) -> str:
+    based = has_base(report)
+    rows = []
+    for cell in cells:
+        figures = cell_figures(cell)
+        # The icon and the figures already say that a cell fails or regressed.
+        obvious = standing(cell) in (Standing.REGRESSED, Standing.FAILING, Standing.INCONCLUSIVE)
+        words = [
+            "" if obvious else f"*{standing(cell).value.capitalize()}.*",
+            markdown_prose(finding(cell), 120 if cell.failing else 300),
+        ]
+        name = [icon(cell, report), markdown_text(cell.model), pair(cell)]
+        rows.append([*name, figures.base, f"**{figures.error}**", figures.budget, " ".join(filter(None, words))])
+    header = ["", "Model", "Cell", "Base", "This PR" if based else "Error", "Budget", "Finding"]
+    return _table(header, rows, without=None if based else "Base")
+
+
+def matrix(report: Report) -> str:
+    """Models down, provider and precision across."""
+    pairs, models = grid(report)
+    rows = [[markdown_text(model), *(_entry(cell, report) for cell in cells)] for model, cells in models.items()]
+    return _table(["Model", *pairs], rows)
+
+
+def _entry(cell: Cell | None, report: Report) -> str:
+    if cell is None:
+        return ""
+    if cell.status == "skipped":
+        return "skipped"
+    return f"{icon(cell, report)} {cell_figures(cell).error if cell.status in ('pass', 'fail') else cell.status}"
+
+
+def outputs(report: Report) -> str:
+    rows = []
+    for cell in report.cells:
+        for output in cell.outputs:
+            figures = output_figures(cell, output)
+            error = f"**{figures.error}**" if output.status == "fail" else figures.error
+            sample = NO_FIGURE if output.worst_sample is None else str(output.worst_sample)
+            name = [markdown_text(cell.model), pair(cell), markdown_code(output.name, 120)]
+            detail = [figure(output.peak_error), figure(output.max_abs), sample, markdown_prose(output.finding, 200)]
+            rows.append([*name, figures.base, error, figures.budget, *detail])
+    header = ["Model", "Cell", "Output", "Base", "Error", "Budget", "Peak", "Max abs", "Sample", "Finding"]
+    return _table(header, rows, without=None if has_base(report) else "Base")
+
+
+def proof(report: Report) -> str:
+    rows = [[markdown_prose(text, 200) for text in row] for row in remarks.proof_rows(report)]
+    return _table(remarks.PROOF_HEADER, rows)
