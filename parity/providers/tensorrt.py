@@ -1,0 +1,125 @@
+"""ONNX Runtime's TensorRT provider.
+
+No precision flag is set: the provider then builds a strongly typed network, which computes in the graph's own types.
+"""
+
+import ctypes
+import importlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from parity.providers import cuda, gpu, installed, ort
+from parity.providers.base import Array, Refused, ShapeRange, Target
+from parity.providers.engine_cache import Stash, engine_archive, timing_archive
+from parity.providers.ort import onnxruntime
+from parity.providers.placement import read_structure
+
+TENSORRT = "TensorrtExecutionProvider"
+_PROFILE_OPTIONS = ("trt_profile_min_shapes", "trt_profile_opt_shapes", "trt_profile_max_shapes")
+# An engine built with one of these depends on a file that its key does not cover.
+_FILE_OPTIONS = {"trt_int8_calibration_table_name", "trt_extra_plugin_lib_paths"}
+
+
+def profile_options(graph: Path, shapes: Mapping[str, ShapeRange]) -> dict[str, str]:
+    """One engine for all the declared sizes. Without these, the provider builds again at each new size."""
+    dynamic = [
+        value.name
+        for value in read_structure(graph).graph.input
+        if value.name in shapes and not all(dim.dim_value > 0 for dim in value.type.tensor_type.shape.dim)
+    ]
+    if not dynamic or any(separator in name for name in dynamic for separator in ":,"):
+        return {}
+    corners = zip(
+        *((shapes[name].smallest, shapes[name].example, shapes[name].largest) for name in dynamic), strict=True
+    )
+    return {
+        option: ",".join(f"{name}:{'x'.join(map(str, shape))}" for name, shape in zip(dynamic, corner, strict=True))
+        for option, corner in zip(_PROFILE_OPTIONS, corners, strict=True)
+    }
+
+
+def _preload_tensorrt() -> None:
+    if installed.built_for_tensorrt() in installed.tensorrt_wheel_majors():
+        importlib.import_module("tensorrt_libs")
+
+
+def _loaded_version() -> str:
+    number = ctypes.CDLL(f"libnvinfer.so.{installed.built_for_tensorrt()}").getInferLibVersion()
+    return f"{number // 10000}.{number // 100 % 100}.{number % 100}"
+
+
+class TensorrtSession(cuda.GpuSession):
+    execution_provider = TENSORRT
+
+    def __init__(self, graph: Path, target: Target, shapes: Mapping[str, ShapeRange]) -> None:
+        self.proof = gpu.start(target, TENSORRT)
+        cuda.preload_cuda()
+        _preload_tensorrt()
+        # With no option at all, the provider would take its settings from ORT_TENSORRT_* variables.
+        cuda.prove([(TENSORRT, {"device_id": "0"}), (cuda.CUDA, cuda.cuda_options(target))])
+        self.proof.versions |= {"tensorrt": _loaded_version(), "onnxruntime": onnxruntime.__version__}
+        if _FILE_OPTIONS & target.options.keys():
+            target = target.model_copy(update={"engine_cache": None})
+        self._graph, self._target = graph, target
+        self._profile = {} if target.options.keys() & _PROFILE_OPTIONS else profile_options(graph, shapes)
+        self._engines = Stash(engine_archive(graph, target, self.proof, self._profile))
+        self._timings = Stash(timing_archive(target, self.proof))
+        self._warm = any(any(stash.folder.iterdir()) for stash in (self._engines, self._timings))
+        try:
+            self._load()
+        except BaseException:
+            self.close()
+            raise
+
+    def _load(self) -> None:
+        while True:
+            try:
+                return self.adopt(ort.load(self._graph, self._target, self._providers()), self._graph)
+            except Refused as error:
+                if not self._drop_cache(error) and not self._drop_profile():
+                    raise
+
+    def _drop_cache(self, error: Refused) -> bool:
+        """An intact engine may still not load, as on a slice of the GPU that it was built on."""
+        if not self._warm or not any(word in str(error) for word in ("deserialize", "timing cache")):
+            return False
+        self._warm = False
+        self._engines.clear()
+        self._timings.clear()
+        return True
+
+    def _drop_profile(self) -> bool:
+        """The provider rejects a profile that leaves out a shape input, or the inner inputs of a graph it splits."""
+        had, self._profile = bool(self._profile), {}
+        return had
+
+    def _providers(self) -> ort.Providers:
+        caching = self._target.engine_cache is not None
+        options = {
+            **cuda.user_options(self._target),
+            **self._profile,
+            "trt_engine_cache_enable": str(caching),
+            "trt_timing_cache_enable": str(caching),
+        }
+        if caching:
+            options["trt_engine_cache_path"] = str(self._engines.folder)
+            options["trt_timing_cache_path"] = str(self._timings.folder)
+        return [(TENSORRT, options), (cuda.CUDA, cuda.cuda_options(self._target))]
+
+    def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
+        # Without a profile, engines are built or read during a run rather than at loading.
+        try:
+            outputs = super().run(feeds)
+        except Refused as error:
+            if not self._drop_cache(error):
+                raise
+            self._load()
+            outputs = super().run(feeds)
+        self._engines.publish()
+        self._timings.publish()
+        return outputs
+
+    def close(self) -> None:
+        super().close()
+        self._engines.close()
+        self._timings.close()

@@ -1,0 +1,103 @@
+"""A native TensorRT engine, with no ONNX Runtime around it."""
+
+import re
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+from onnx import TensorProto
+
+from parity.providers import canary, gpu, installed
+from parity.providers.base import Array, Refused, Session, ShapeRange, Target, Unavailable
+from parity.providers.engine_cache import Stash, engine_archive, timing_archive
+from parity.providers.placement import read_structure
+from parity.providers.trt_build import Library, Network, Profile, load_library
+from parity.providers.trt_run import Device, Runner
+
+_CONTRADICTORY_PROFILE = re.compile(r"not self-consistent|violate shape constraints")
+_LONGEST_SHAPE_INPUT = 64
+
+
+def _prove(library: Library, device: Device) -> None:
+    try:
+        with canary.written() as graph:
+            plan = Network(library, graph).build({}, Target(provider="trt-engine"))
+        Runner(library, plan, device).run(canary.feeds())
+    except Refused as error:
+        hint = "TensorRT for RTX does not run on H100 and later data-centre GPUs. " * (library.name == "tensorrt_rtx")
+        raise Unavailable(
+            f"{library.name} {library.trt.__version__} cannot run a tiny model here. {error} "
+            f"{hint}Run `{installed.tensorrt_install_command()}`, and check that it supports this GPU and driver."
+        ) from error
+
+
+def _exactly(feed: Array) -> ShapeRange:
+    shape = list(feed.shape)
+    values = [feed.reshape(-1).tolist()] if feed.dtype.kind == "i" and feed.size <= _LONGEST_SHAPE_INPUT else []
+    return ShapeRange(smallest=shape, example=shape, largest=shape, values=values)
+
+
+class EngineSession(Session):
+    def __init__(self, graph: Path, target: Target, shapes: Mapping[str, ShapeRange]) -> None:
+        self.proof = gpu.start(target, installed.tensorrt_module() or "tensorrt")
+        self._library, self._device = load_library(), Device()
+        _prove(self._library, self._device)
+        structure = read_structure(graph).graph
+        self._output_types = {value.name: value.type.tensor_type.elem_type for value in structure.output}
+        self.proof.versions[self._library.name] = self._library.trt.__version__
+        self.proof.nodes = {self._library.name: len(structure.node)}
+        self._graph, self._target = graph, target
+        self._network = Network(self._library, graph)
+        self._bounds: Profile | None = None
+        self._engine_per_shape = False
+        try:
+            self._load(self._network.profile(shapes))
+        except Refused as error:
+            # Axes that depend on each other, like a mask as long as past and new tokens together, can make a
+            # profile whose corners no real input reaches. That is no fault of the graph's.
+            if not _CONTRADICTORY_PROFILE.search(str(error)):
+                raise
+            self._engine_per_shape = True
+
+    def _load(self, bounds: Profile) -> None:
+        with closing(Stash(engine_archive(self._graph, self._target, self.proof, bounds))) as engines:
+            plan = engines.folder / "plan"
+            self._runner = self._cached(plan) or self._built(plan, bounds)
+            engines.publish()
+        self._bounds = bounds
+
+    def _cached(self, plan: Path) -> Runner | None:
+        try:
+            return Runner(self._library, plan.read_bytes(), self._device) if plan.exists() else None
+        except Refused:
+            return None
+
+    def _built(self, plan: Path, bounds: Profile) -> Runner:
+        with closing(Stash(timing_archive(self._target, self.proof))) as timings:
+            content = self._network.build(bounds, self._target, timings.folder / "timings")
+            timings.publish()
+        if self._target.engine_cache:
+            plan.write_bytes(content)
+        return Runner(self._library, content, self._device)
+
+    def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
+        if self._engine_per_shape:
+            bounds = self._network.profile({name: _exactly(np.asarray(feed)) for name, feed in feeds.items()})
+            if bounds != self._bounds:
+                self._load(bounds)
+        results = self._runner.run(feeds)
+        if lost := self._output_types.keys() - results.keys():
+            raise Refused(f"TensorRT dropped the output `{min(lost)}`.")
+        return {name: _as_declared(results[name], kind) for name, kind in self._output_types.items()}
+
+    def close(self) -> None:
+        vars(self).pop("_runner", None)
+
+
+def _as_declared(result: Array, kind: int) -> Array:
+    """TensorRT computes a float64 graph in float32."""
+    if kind == TensorProto.DOUBLE:
+        return result.astype(np.float64)
+    return result.astype(np.float32) if result.dtype == ml_dtypes.bfloat16 else result
