@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from parity.config.limits import MAX_CONFIG_DEPTH, MAX_CONFIG_VALUES
+from parity.config.limits import MAX_CONFIG_BYTES, MAX_CONFIG_DEPTH, MAX_CONFIG_VALUES
 from parity.config.tree import Mistake, Node
 
 _TAG = "tag:yaml.org,2002:"
@@ -26,9 +26,12 @@ _PATTERNS = {
     "int": r"[-+]?([0-9]+(_[0-9]{3})*|0x[0-9a-fA-F]+)",
     "float": r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|\.(?i:inf|nan))",
 }
+_TIGHT_COLON = r"^ *[\w-]+:[^ \t]"
 _REMEDIES = {
     r"^(<{7}|={7}|>{7})": "Resolve the merge conflict.",
+    r"^```": "Remove the Markdown fence.",
     r"\t": "YAML does not allow a tab here: use spaces.",
+    _TIGHT_COLON: "Put a plain space after the colon.",
     r'"[^"]*\\': "Inside double quotes a backslash starts an escape: use forward slashes or single quotes.",
     r"(^|[\s\[{,])\*(?![\w-]+\s*([,\]}#]|$))": 'Put a glob that starts with * in quotes, as in "*".',
 }
@@ -40,11 +43,13 @@ class _Loader(yaml.BaseLoader):
 
 
 for _name, _pattern in _PATTERNS.items():
-    _Loader.add_implicit_resolver(_TAG + _name, re.compile(rf"(?:{_pattern})\Z"), None)  # type: ignore[no-untyped-call]
+    _Loader.add_implicit_resolver(_TAG + _name, re.compile(rf"(?:{_pattern})\Z"), None)
 
 
 def parse(data: bytes) -> Node:
     """Raises Mistake."""
+    if len(data) > MAX_CONFIG_BYTES:
+        raise Mistake(1, f"the config is too large: the limit is {MAX_CONFIG_BYTES >> 20} MiB. Split it up.")
     # Bytes that do not decode are harmless in a comment, and are refused in a value.
     text = data.decode(json.detect_encoding(data), errors="replace")
     lines = re.split("\r\n|[\r\n\x85\u2028\u2029]", text)
@@ -73,13 +78,20 @@ def _compose(text: str, lines: list[str]) -> list[yaml.Node]:
 
 def _syntax_mistake(error: yaml.MarkedYAMLError, lines: list[str]) -> Mistake:
     index = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
-    remedy = next((remedy for sign, remedy in _REMEDIES.items() if re.search(sign, lines[index])), None)
+    if index and "mapping values" in (error.problem or "") and re.search(_TIGHT_COLON, lines[index - 1]):
+        index -= 1
+    remedy = _remedy(lines[index])
+    # What was left open is only noticed further down.
     if not remedy and error.context_mark and re.search("flow|quoted|simple key", error.context or ""):
         index = error.context_mark.line
-        remedy = "Close each bracket and quote that opens here, and put a colon and a space after each key."
+        remedy = _remedy(lines[index]) or "Close each bracket and quote here, and follow each key with `: `."
     cause = ", ".join(filter(None, [error.context, error.problem]))
     remedy = remedy or "Check the indentation and the spelling here and on the line above."
     return Mistake(index + 1, f"not valid YAML: {cause}. {remedy}")
+
+
+def _remedy(line: str) -> str | None:
+    return next((remedy for sign, remedy in _REMEDIES.items() if re.search(sign, line)), None)
 
 
 def _line(node: yaml.Node) -> int:

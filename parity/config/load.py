@@ -96,12 +96,9 @@ def _read(path: Path) -> tuple[Path, bytes]:
                 f"No onnx-parity.yml in {path} or its .github/. Write one with {_INIT}, or pass --config."
             )
         with file.open("rb") as stream:
-            data = stream.read(MAX_CONFIG_BYTES + 1)
+            return file, stream.read(MAX_CONFIG_BYTES + 1)
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}. Check the path, or write a config with {_INIT}.") from None
-    if len(data) > MAX_CONFIG_BYTES:
-        raise ConfigError(f"{file}:1: the config is too large: the limit is {MAX_CONFIG_BYTES >> 20} MiB. Split it up.")
-    return file, data
 
 
 def _validate(section: type[S], tree: Node) -> S:

@@ -75,9 +75,9 @@ class InputSpec(Section):
     """One argument of the model: drawn from the seed, or read from files."""
 
     shape: list[int | str] | None = None
-    """Sizes, or names for dynamic axes."""
+    """Sizes, or names for dynamic axes. With `file`, the shape that each file must have."""
     dtype: DtypeName | None = None
-    """Defaults to float32, or to the file's own type."""
+    """Defaults to float32, or to the type in an array file, where float64 becomes float32."""
     range: tuple[float, float] | None = None
     """Draw uniformly from low up to but not including high. Without it, floats are normal and integers are 0 or 1."""
     file: str | None = None
@@ -113,7 +113,7 @@ class Settings(Section):
     providers: list[ProviderName] | None = Field(None, min_length=1)
     """Defaults to all that this machine has, with `emulated` when it has no GPU."""
     provider_options: dict[ProviderName, dict[str, str]] = {}
-    """Options passed to each provider."""
+    """Options by provider. They can also stand in `providers`, as `cuda: {device_id: 1}`."""
     precisions: list[PrecisionName] = Field(DEFAULT_PRECISIONS, min_length=1)
     """The precisions to check."""
     seed: int = Field(0, ge=0, lt=2**32)

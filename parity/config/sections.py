@@ -66,6 +66,13 @@ def _own_name(key: str) -> str:
     return key
 
 
+def _inputs(node: Node) -> Node:
+    for key, item in node.entries("x: {shape: [1, 3, 224, 224]}").items():
+        if key.lower() in ("shape", "file") and not isinstance(item.value, dict):
+            raise Mistake(item.line, f"`{key}` belongs under an input's name, as in `inputs: {{x: {{{key}: …}}}}`.")
+    return _mapping(node, "", _own_name, _input)
+
+
 def _input(node: Node) -> Node:
     if not isinstance(node.value, dict):
         is_file = isinstance(node.value, str) and re.search(r"[/\\*]|\.[A-Za-z]", node.value)
@@ -151,7 +158,7 @@ _READERS: dict[str, Reader] = {
     "factory": values.function,
     "kwargs": values.keyword_arguments,
     "weights": values.path,
-    "inputs": lambda node: _mapping(node, "x: {shape: [1, 3, 224, 224]}", _own_name, _input),
+    "inputs": _inputs,
     "dims": lambda node: _mapping(node, "batch: [2, 1, 5]", _own_name, values.numbers),
     "samples": values.function,
     "calibration": values.function,

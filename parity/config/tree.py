@@ -49,7 +49,8 @@ class Node:
         return self.value
 
     def expected(self, what: str) -> Mistake:
-        found = {dict: "a mapping", list: "a list"}.get(type(self.value)) or f"`{self.text()[:80]}`"
+        kinds: dict[type, str] = {dict: "a mapping", list: "a list"}
+        found = kinds.get(type(self.value)) or f"`{self.text()[:80]}`"
         return Mistake(self.line, f"expected {what}, but found {found}.")
 
     def children(self) -> dict[Any, "Node"]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from parity import names
-from parity.config.schema import EXPORTERS, is_onnx_file
+from parity.config.schema import DTYPE_BYTES, EXPORTERS, is_onnx_file
 from parity.config.tree import Mistake, Node
 
 Reader = Callable[[Node], Node]
@@ -79,7 +79,7 @@ def _axis(node: Node) -> Node:
     word = "null" if node.is_empty else node.text()
     if size := re.fullmatch(r"([0-9]{1,30})(\.0)?", word):
         return Node(int(size[1]), node.line)
-    if word in ("null", "None") or not re.fullmatch(r"[^\W\d][\w-]*", word):
+    if word in ("null", "None", *DTYPE_BYTES) or not re.fullmatch(r"[^\W\d][\w-]*", word):
         raise Mistake(
             node.line,
             f"`{word[:80]}` is neither a size nor the name of an axis. "

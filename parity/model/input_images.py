@@ -53,11 +53,12 @@ def _pixels(image: Image.Image, channels: int, size: tuple[int, int]) -> tuple[N
         # Pillow's own conversion clips deep grey images at 255.
         white = 1 if image.mode == "F" else 65535
         deep = Image.fromarray(np.asarray(image, dtype=np.float32)).resize(size, Image.Resampling.BILINEAR)
-        grey = np.asarray(deep) if image.mode == "F" else np.rint(deep)
+        grey = np.asarray(deep) if image.mode == "F" else np.rint(np.asarray(deep))
         return np.stack([grey, grey, grey, np.full_like(grey, white)][:channels], axis=-1), white
     if image.mode == "P":
         image = image.convert("RGBA")  # Pillow warns when it drops a palette's transparency in one step.
-    return np.atleast_3d(image.convert(_MODES[channels]).resize(size, Image.Resampling.BILINEAR)), 255
+    resized = image.convert(_MODES[channels]).resize(size, Image.Resampling.BILINEAR)
+    return np.atleast_3d(np.asarray(resized)), 255
 
 
 def _normalise(pixels: NDArray[Any], spec: InputSpec) -> NDArray[Any]:

@@ -1,0 +1,169 @@
+"""Writes the JSON Schema, and the reference tables in docs/, from the config's schema and action.yml.
+
+Run it after changing either: python scripts/generate_reference.py
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic.json_schema import GenerateJsonSchema
+
+from parity import names
+from parity.config import limits
+from parity.config.schema import DTYPE_SPELLINGS, EXPORTERS, Config, ModelSpec, Settings
+
+ROOT = Path(__file__).resolve().parents[1]
+FULL_PROVIDER_NAMES = ["CPUExecutionProvider", "CUDAExecutionProvider", "TensorrtExecutionProvider"]
+
+Schema = dict[str, Any]
+
+
+class PlainSchema(GenerateJsonSchema):
+    """Leaves out titles, and the nulls that only mean "not given"."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def nullable_schema(self, schema: Any) -> Schema:
+        return self.generate_inner(schema["schema"])
+
+    def default_schema(self, schema: Any) -> Schema:
+        described = super().default_schema(schema)
+        if described.get("default") in (None, [], {}):
+            described.pop("default", None)
+        return described
+
+
+def clean_schema() -> Schema:
+    return Config.model_json_schema(schema_generator=PlainSchema)
+
+
+def editor_schema() -> Schema:
+    """The clean form, and the shorthands that the manual shows."""
+    schema = clean_schema()
+    definitions = schema["$defs"]
+    for section in (schema, definitions["ModelSpec"]):
+        widen_settings(section["properties"])
+    model, item = definitions["ModelSpec"]["properties"], definitions["InputSpec"]["properties"]
+    allow(model["inputs"]["additionalProperties"], {"type": ["array", "string"]})
+    allow(model["dims"]["additionalProperties"], {"type": "integer", "minimum": 0})
+    allow(item["resize"], {"type": "integer", "minimum": 1})
+    for key in ("mean", "std"):
+        allow(item[key], {"type": "number"})
+    item["dtype"]["enum"] += DTYPE_SPELLINGS
+    schema |= {"title": "onnx-parity.yml", "patternProperties": {r"^(x-|\.|\$schema$)": {}}}
+    return {"$schema": PlainSchema.schema_dialect, **schema}
+
+
+def widen_settings(keys: Schema) -> None:
+    provider = {"enum": [*names.PROVIDERS, *FULL_PROVIDER_NAMES]}
+    precision = {"enum": [*names.PRECISIONS, "float32", "float16", "half", "bfloat16"]}
+    options = {"type": "object", "additionalProperties": {"type": ["string", "number", "boolean"]}}
+    by_provider = {"type": "object", "propertyNames": provider, "additionalProperties": options}
+    source = {"anyOf": [{"enum": list(EXPORTERS)}, {"type": "string", "pattern": r"\.onnx$|.:."}]}
+    keys["provider_options"] |= by_provider
+    keys["providers"]["items"] = {"anyOf": [provider, by_provider]}
+    keys["precisions"]["items"] = precision
+    keys["export"] |= {"propertyNames": precision, "additionalProperties": source}
+    allow(keys["export"], source)
+    for key in ("providers", "precisions", "keep_fp32", "disabled_optimizers"):
+        allow(keys[key], keys[key]["items"])
+
+
+def allow(schema: Schema, other: Schema) -> None:
+    """Makes the schema accept another form as well."""
+    form = {key: schema.pop(key) for key in list(schema) if key not in ("description", "default")}
+    schema["anyOf"] = [form, other]
+
+
+def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [head, ["---"] * len(head), *rows]
+    return "\n".join(
+        "| " + " | ".join(" ".join(cell.split()).replace("|", r"\|") for cell in line) + " |" for line in lines
+    )
+
+
+def code(value: object) -> str:
+    if isinstance(value, list):
+        return f"`[{', '.join(value)}]`"
+    return "" if value in (None, "") else f"`{str(value).lower() if isinstance(value, bool) else value}`"
+
+
+def kind(schema: Schema) -> str:
+    if "enum" in schema:
+        return ", ".join(map(code, schema["enum"]))
+    if "prefixItems" in schema:
+        return f"two {schema['prefixItems'][0]['type']}s"
+    if "enum" in schema.get("items", {}):
+        return f"list of {kind(schema['items'])}"
+    return {"array": "list", "object": "mapping", "string": "text"}.get(schema["type"], str(schema["type"]))
+
+
+def key_table(section: Schema, keys: Iterable[str] | None = None) -> str:
+    described = section["properties"]
+    return table(
+        ["Key", "Value", "Default", "Meaning"],
+        (
+            [code(key), kind(described[key]), code(described[key].get("default")), described[key]["description"]]
+            for key in keys or described
+        ),
+    )
+
+
+def config_tables() -> dict[str, str]:
+    definitions = clean_schema()["$defs"]
+    model = definitions["ModelSpec"]
+    return {
+        "settings": key_table(model, Settings.model_fields),
+        "model": key_table(model, [key for key in ModelSpec.model_fields if key not in Settings.model_fields]),
+        "input": key_table(definitions["InputSpec"]),
+        "output": key_table(definitions["OutputRule"]),
+        "limits": table(
+            ["What", "Limit"],
+            [
+                ["The config file", f"{limits.MAX_CONFIG_BYTES >> 20} MiB"],
+                ["Its values, with aliases expanded", f"{limits.MAX_CONFIG_VALUES:,}"],
+                ["Their nesting", f"{limits.MAX_CONFIG_DEPTH} deep"],
+                ["One input tensor", f"{limits.MAX_TENSOR_BYTES >> 30} GiB"],
+                ["Cells in one `check`, before sharding", f"{limits.MAX_CELLS:,}"],
+            ],
+        ),
+    }
+
+
+def action_tables() -> dict[str, str]:
+    action = yaml.safe_load((ROOT / "action.yml").read_text(encoding="utf-8"))
+    return {
+        "inputs": table(
+            ["Input", "Default", "Meaning"],
+            ([code(name), code(item.get("default")), item["description"]] for name, item in action["inputs"].items()),
+        ),
+        "outputs": table(
+            ["Output", "Meaning"], ([code(name), item["description"]] for name, item in action["outputs"].items())
+        ),
+    }
+
+
+def filled(page: str, tables: dict[str, str]) -> str:
+    """The page, with each table between its markers."""
+    text = (ROOT / page).read_text(encoding="utf-8")
+    for name, body in tables.items():
+        found = re.search(rf"<!-- generated: {name} -->\n(.*?)<!-- /generated -->", text, re.DOTALL)
+        if not found:
+            raise SystemExit(f"{page} lacks the lines <!-- generated: {name} --> and <!-- /generated -->. Add them.")
+        text = f"{text[: found.start(1)]}{body}\n{text[found.end(1) :]}"
+    return text
+
+
+GENERATED: dict[str, Callable[[], str]] = {
+    "onnx-parity.schema.json": lambda: json.dumps(editor_schema(), indent=2, ensure_ascii=False) + "\n",
+    "docs/config.md": lambda: filled("docs/config.md", config_tables()),
+}
+
+if __name__ == "__main__":
+    for file, generate in GENERATED.items():
+        (ROOT / file).write_text(generate(), encoding="utf-8")
