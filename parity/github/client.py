@@ -75,6 +75,7 @@ class Client:
         """Requests left in the token's hour, as of the last reply that said so."""
         self._permission = permission
         self._sleep = sleep
+        self._owners: dict[bool, str] = {}
         self._github = Github(
             auth=Auth.Token(settings.token),
             base_url=settings.api_url,
@@ -116,6 +117,21 @@ class Client:
     def create(self, path: str, body: Json, landed: Callable[[], Json | None]) -> Json:
         """A POST that must happen once. After an outage, `landed` looks for its result before it is sent again."""
         return _object(self._request("POST", path, body=body, landed=landed)[1])
+
+    def is_token_owner(self, login: str) -> bool:
+        """False where GitHub will not say. `/user` is closed to an app's token, and only GraphQL names its bot."""
+        is_bot = login.endswith("[bot]")
+        if is_bot not in self._owners:
+            requester = self._github.requester
+            try:
+                if is_bot:
+                    reply = requester.graphql_query("{ viewer { login } }", {})[1]["data"]["viewer"]
+                else:
+                    reply = requester.requestJsonAndCheck("GET", "/user")[1]
+                self._owners[is_bot] = reply["login"]
+            except (GithubException, OSError, ValueError, LookupError, TypeError):
+                self._owners[is_bot] = ""
+        return login == self._owners[is_bot]
 
     def _request(
         self,

@@ -14,6 +14,8 @@ Level = Literal["error", "warning", "notice"]
 SUMMARY_BYTES = 1024 * 1024
 """The runner drops a step's whole summary when it is larger."""
 ANNOTATIONS_PER_LEVEL = 10
+ID_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
+"""The id of one check among several is part of a comment's marker and of an artifact's name."""
 
 
 class Workflow:

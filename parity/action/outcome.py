@@ -1,0 +1,45 @@
+"""Making the report's folder safe to upload, and its verdict one that the exit code bears out."""
+
+import json
+import os
+import stat
+from pathlib import Path
+
+from parity.errors import ExitCode
+
+_LARGEST_REPORT = 64 * 2**20
+
+
+def settle(folder: Path, code: int, problem: str = "") -> int:
+    """The exit code for the job. Afterwards there is always a report.json, so that no earlier comment stays up."""
+    _drop_links(folder)
+    verdict = _verdict(folder / "report.json")
+    if (verdict, code) == ("pass", ExitCode.PASS) or (verdict == "fail" and code in (ExitCode.FAIL, ExitCode.MACHINE)):
+        return code
+    if verdict != "fail":
+        why = problem or f"The check ended with exit code {code} and left no report to match. See the job's log."
+        report = {"schema": 1, "verdict": "fail", "cells": [], "incomplete": [why]}
+        for name in ("comment.md", "report.html", "junit.xml", "report.json"):
+            (folder / name).unlink(missing_ok=True)
+        (folder / "report.json").write_text(json.dumps(report))
+    return code if code == ExitCode.USAGE else ExitCode.MACHINE
+
+
+def _drop_links(folder: Path) -> None:
+    """The upload follows links, and one that was made in a container leads to the host's files."""
+    for parent, folders, files in os.walk(folder, onerror=_reraise):
+        for path in (Path(parent, name) for name in (*folders, *files)):
+            if stat.S_IFMT(path.lstat().st_mode) not in (stat.S_IFREG, stat.S_IFDIR):
+                path.unlink()
+        folders[:] = [name for name in folders if Path(parent, name).exists()]
+
+
+def _reraise(error: OSError) -> None:
+    raise error
+
+
+def _verdict(path: Path) -> object:
+    try:
+        return json.loads(path.read_bytes())["verdict"] if path.stat().st_size <= _LARGEST_REPORT else None
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return None

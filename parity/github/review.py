@@ -1,0 +1,100 @@
+"""Review comments on the lines that diagnoses blame, kept in step with each new report."""
+
+from dataclasses import dataclass
+
+from parity.github.client import Json, Rejected
+from parity.github.diff import Diff
+from parity.github.findings import Finding, digest, findings
+from parity.github.markers import Marked, marked, ours
+from parity.github.target import PullRequest
+from parity.report.causes import causes
+from parity.report.markdown import explain
+from parity.report.schema import Cell, Report
+
+MOST_COMMENTS = 10
+"""That stand at one time. The pull request's comment has every diagnosis."""
+_MOST_CELLS = 100
+_TEXT_LIMIT = 60_000
+_FOLD, _UNFOLD = "\n\n<details>\n<summary>What it said</summary>\n\n", "\n\n</details>"
+
+
+@dataclass(frozen=True)
+class Review:
+    pull: PullRequest
+    run_id: str
+    commit: str
+    report: Report
+
+    def update(self, diff: Diff) -> None:
+        existing = self._existing()
+        current = {finding.key: finding for finding in findings(self.report)}
+        for key, comment in existing.items():
+            body = self._body(current[key]) if key in current else self._retired(comment)
+            if body and body.strip() != marked(comment.text, **comment.notes).strip():
+                self.pull.client.send("PATCH", f"/pulls/comments/{comment.id}", {"body": body})
+        room = MOST_COMMENTS - len(existing.keys() & current.keys())
+        new: dict[str, Json] = {}
+        for key, finding in current.items():
+            if key not in existing and len(new) < room and (line := diff.position(finding.path, finding.line)):
+                new[key] = {"path": finding.path, "line": line, "side": "RIGHT", "body": self._body(finding)}
+        if new:
+            self._post(new)
+
+    def _existing(self) -> dict[str, Marked]:
+        comments = self.pull.client.items(f"/pulls/{self.pull.number}/comments")
+        return {comment.notes.get("key", ""): comment for comment in ours(self.pull.client, comments, self.run_id)}
+
+    def _post(self, new: dict[str, Json]) -> None:
+        """One review sends one notification. But one refused line fails it whole, and then each goes alone."""
+        commit = {"commit_id": self.commit}
+        review = {"event": "COMMENT", "body": "ONNX parity traced a mismatch to these lines.", **commit}
+        try:
+            self._create("reviews", review | {"comments": list(new.values())}, next(iter(new)))
+            return
+        except Rejected as error:
+            if error.status not in (404, 422):
+                raise
+        refusals = []
+        for key, comment in new.items():
+            try:
+                self._create("comments", comment | commit, key)
+            except Rejected as error:
+                refusals.append(error)
+        if refusals:
+            raise refusals[0]
+
+    def _create(self, kind: str, body: Json, key: str) -> None:
+        self.pull.client.create(
+            f"/pulls/{self.pull.number}/{kind}", body, lambda: {} if key in self._existing() else None
+        )
+
+    def _body(self, finding: Finding) -> str:
+        text = ""
+        for cause in causes(finding.cells, self.report):
+            part = explain(cause.cells[0], self.report)
+            if len(cause.cells) > 1:
+                part += f"\nThe same fault fails: {cause.pairs}.\n"
+            if len(text) + len(part) < _TEXT_LIMIT:
+                text += f"{part}\n"
+        cells = ".".join(map(_cell_key, finding.cells[:_MOST_CELLS]))
+        return marked(text.strip(), id=self.run_id, key=finding.key, cells=cells, state="open")
+
+    def _retired(self, comment: Marked) -> str | None:
+        """Only cells that pass show that a fault is gone: one that crashed or was left out blames no line either."""
+        passing = {_cell_key(cell) for cell in self.report.cells if cell.status == "pass"}
+        if passing.issuperset(comment.notes.get("cells", "").split(".")):
+            state, note = "fixed", f"✅ **Fixed.** This fault is gone as of `{self.commit[:7]}`."
+        else:
+            state = "unconfirmed"
+            note = (
+                f"⚠️ This line is no longer blamed as of `{self.commit[:7]}`, but its cells were not all seen to pass. "
+                "See the ONNX parity comment."
+            )
+        if comment.notes.get("state") == state:
+            return None
+        said = comment.text.partition(_FOLD)[2].removesuffix(_UNFOLD) or comment.text
+        return marked(f"{note}{_FOLD}{said}{_UNFOLD}", **comment.notes | {"state": state})
+
+
+def _cell_key(cell: Cell) -> str:
+    return digest(cell.model, cell.provider, cell.precision)
