@@ -40,7 +40,7 @@ def refresh(git: Git, ref: str) -> None:
     if name != "HEAD" and not is_sha(name):
         with contextlib.suppress(GitFailed):
             commit, local_name = _fetch(git, name)
-            if local_name.startswith("refs/remotes/") or not git.commit(local_name):
+            if not (local_name.startswith("refs/tags/") and git.commit(local_name)):
                 git.run("update-ref", local_name, commit)
 
 

@@ -46,6 +46,7 @@ class _BaseFinder:
         self._not_head = [*library_folders(checkout, tree), tree]
         installed = list(installs(checkout, tree))
         self._copies = {file for install in installed for file in install.copies}
+        self._copy_folders = {folder for file in self._copies for folder in file.parents}
         self.roots = [root for install in installed for root in install.roots]
 
     def moved(self, entry: str) -> str:
@@ -101,15 +102,14 @@ class _BaseFinder:
 
     def _namespace(self, spec: ModuleSpec) -> ModuleSpec:
         portions = list(spec.submodule_search_locations or [])
-        is_ours = any(map(self._counterpart, portions)) or any(
-            Path(portion).resolve() in file.parents for portion in portions for file in self._copies
-        )
-        if not is_ours:
+        if not any(self._counterpart(each) or Path(each).resolve() in self._copy_folders for each in portions):
             return spec
         in_base = _search(spec.name, self._folders(spec.name))
         if in_base and in_base.loader:
             return in_base
-        portions = [*(in_base and in_base.submodule_search_locations or []), *map(self.moved, portions)]
+        portions = [self.moved(portion) for portion in portions]
+        if in_base:
+            portions[:0] = in_base.submodule_search_locations or []
         if not any(Path(portion).is_dir() for portion in portions):
             raise _only_in_head(spec.name)
         moved = ModuleSpec(spec.name, None, is_package=True)

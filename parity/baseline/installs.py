@@ -29,10 +29,9 @@ def installs(checkout: Path, tree: Path) -> Iterator[Install]:
     own_name = _project_name(checkout)
     for distribution in metadata.distributions():
         source = _source(distribution)
-        inside = source is not None and source.is_relative_to(checkout)
-        if source and inside and source.is_dir():
+        if source and source.is_relative_to(checkout) and source.is_dir():
             yield Install(_roots(tree / source.relative_to(checkout)), _copies(distribution))
-        elif (inside and _has_sources(distribution, checkout)) or (own_name and _name(distribution) == own_name):
+        elif (source and _has_sources(distribution, checkout)) or (own_name and _name(distribution) == own_name):
             yield Install(_roots(tree), _copies(distribution))
 
 
@@ -71,9 +70,10 @@ def _copies(distribution: metadata.Distribution) -> set[Path]:
 
 
 def _has_sources(distribution: metadata.Distribution, checkout: Path) -> bool:
-    """Tells a wheel that was built from the checkout from someone else's that is kept in it."""
+    """Whether a local wheel or folder was made from the checkout. One shared name, such as `tests`, is chance."""
     modules = [file for file in distribution.files or [] if file.suffix == ".py"]
-    return any((root / file).exists() for root in _roots(checkout) for file in modules)
+    roots = _roots(checkout)
+    return sum(any((root / file).exists() for root in roots) for file in modules) > len(modules) / 2
 
 
 def _name(distribution: metadata.Distribution) -> str | None:

@@ -10,7 +10,6 @@ from parity.baseline.git import BaseUnavailable, Git, GitFailed
 from parity.baseline.tree import link_target, submodules
 
 _NEVER_NEEDED = {".git", "__pycache__", "node_modules", "site-packages", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
-_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 # A small file is copied, so that the base's code cannot write through a link into the checkout.
 _LARGEST_COPY = 1 << 20
 _COPY_ALLOWANCE = 64 << 20
@@ -55,11 +54,14 @@ def _walk(path: Path, tree: Path, *, third_party: bool) -> Iterator[tuple[Path, 
         return
     if path.is_symlink() or path.is_file():
         yield path, third_party
-    elif path.is_dir() and os.access(path, os.R_OK | os.X_OK):
-        if not any((path / marker).exists() for marker in _ENVIRONMENT_MARKERS):
-            third_party = third_party or (path / ".git").is_dir()
-            for child in path.iterdir():
-                yield from _walk(child, tree, third_party=third_party)
+    elif path.is_dir() and os.access(path, os.R_OK | os.X_OK) and not _is_environment(path):
+        third_party = third_party or (path / ".git").is_dir()
+        for child in path.iterdir():
+            yield from _walk(child, tree, third_party=third_party)
+
+
+def _is_environment(folder: Path) -> bool:
+    return (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
 
 
 def _is_free(copy: Path, tree: Path) -> bool:
