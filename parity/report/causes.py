@@ -57,7 +57,8 @@ class Cause:
         places: dict[tuple[str | None, str | None], list[Culprit]] = {}
         for culprit in culprits:
             places.setdefault((culprit.op, culprit.source), []).append(culprit)
-        return [_place(alike) for alike in places.values()]
+        lines = [_place(alike) for alike in places.values()]
+        return [f"{'Culprits' if len(culprits) > 1 else 'Culprit'}: {lines[0]}"] if len(lines) == 1 else lines
 
     @property
     def snippet(self) -> str:
@@ -68,25 +69,16 @@ class Cause:
     @property
     def fix_advice(self) -> str:
         """The prose that introduces the snippet."""
-        fixes = [cell.diagnosis.fix for cell in self.cells if cell.diagnosis and cell.diagnosis.fix]
         if not self.snippet:
             return ""
         if not self.report.command:
-            action = "Pass this as an option."
+            action = "Pass this as an option"
         elif self.report.command[1:2] == ["compare"]:
-            action = "Declare the file as a model in a config, and set this for it."
+            action = "Declare the file as a model in a config, and set this for it"
         else:
-            action = f"Set this for `{self.model}` under `models` in the config."
-        if self._has_rival_fix():
-            action += " Other cells of this model need other entries: join the lists."
-        if not all(fix.verified for fix in fixes):
-            return f"{action} It has not been verified:"
-        errors = [fix.rel_error for fix in fixes if fix.rel_error is not None]
-        if not errors:
-            return f"{action} Rerun with it, {'the cell passes' if len(fixes) == 1 else 'the cells pass'}:"
-        return (
-            f"{action} Rerun with it, the error is {'at most ' if len(set(errors)) > 1 else ''}{figure(max(errors))}:"
-        )
+            action = f"Set this for `{self.model}` under `models` in the config"
+        rival = " (its other cells need other entries, so join the lists)" if self._has_rival_fix() else ""
+        return f"{self._evidence()} {action}{rival}:"
 
     @property
     def command(self) -> str:
@@ -97,6 +89,15 @@ class Cause:
         if words[1] == "check":
             words += [f"--model={cell.model}"] if cell.model.startswith("-") else ["--model", cell.model]
         return " ".join(map(shell_word, [*words, "--providers", cell.provider, "--precisions", cell.precision]))
+
+    def _evidence(self) -> str:
+        fixes = [cell.diagnosis.fix for cell in self.cells if cell.diagnosis and cell.diagnosis.fix]
+        if not all(fix.verified for fix in fixes):
+            return "Not verified."
+        errors = {fix.rel_error for fix in fixes if fix.rel_error is not None}
+        if not errors:
+            return "Verified by a rerun."
+        return f"Verified by a rerun: the error is then {'at most ' if len(errors) > 1 else ''}{figure(max(errors))}."
 
     def _has_rival_fix(self) -> bool:
         ours = dict(_lists(self.diagnosis.fix))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from parity.report.figures import figure
 from parity.report.schema import DepthPoint
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -30,6 +31,19 @@ class Axis:
             return 1.0
         return max(0.0, (math.log10(error) - self.low) / (self.high - self.low)) if error > 0 else 0.0
 
+    def ticks(self) -> range:
+        """At most seven powers of ten."""
+        return range(self.high, self.low - 1, -math.ceil((self.high - self.low) / 6))
+
+
+def overflows(points: Sequence[DepthPoint]) -> bool:
+    return any(each.own is None or each.accumulated is None for each in points)
+
+
+def describe(point: DepthPoint) -> str:
+    own, accumulated = ("not finite" if error is None else figure(error) for error in (point.own, point.accumulated))
+    return f"{' · '.join(filter(None, [point.op, point.module, point.node]))}: own {own}, accumulated {accumulated}"
+
 
 def text_plot(points: Sequence[DepthPoint]) -> str:
     """Each column shows the worst of the nodes that it covers, so a spike is never averaged away."""
@@ -40,7 +54,7 @@ def text_plot(points: Sequence[DepthPoint]) -> str:
     own = "".join(_bar([each.own for each in column], axis) for column in columns)
     accumulated = "".join(_bar([each.accumulated for each in column], axis) for column in columns)
     marks = "".join("^" if any(each.culprit for each in column) else " " for column in columns).rstrip()
-    scale = f"1e{axis.low} to 1e{axis.high}" + (", ! is NaN or inf" if "!" in own + accumulated else "")
+    scale = f"1e{axis.low} to 1e{axis.high}" + (", ! is NaN or inf" if overflows(points) else "")
     lines = [f"own error    {own}  first node to last", f"accumulated  {accumulated}  {scale}"]
     return "\n".join([*lines, f"culprits     {marks}"] if marks else lines)
 

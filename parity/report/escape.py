@@ -12,8 +12,9 @@ _BREAK = "\N{ZERO WIDTH SPACE}"
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _BACKTICKED = re.compile(r"`([^`]+)`")
 _URL_OR_MATH = re.compile(r"://|www\.|\$", re.IGNORECASE)
-_MARKUP = re.compile(r"[\\`*\[\]~]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|^[-+#=:]|(?<=\d)[.)](?= |$)")
-_REFERENCE = re.compile(r"@|#(?=\d)|gh-(?=\d)|(?<![\w:]):(?=[\w+\\-]+:)", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*\[\]~]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
+_BLOCK_START = re.compile(r"^(?=[-+#=:])|^\d+(?=[.)]( |$))")
+_REFERENCE = re.compile(r"@|#(?=\d)|gh-(?=\d)|:(?=[\w+\\-]+:)", re.IGNORECASE)
 # A code span opens with at most 80 backticks, and text of this length cannot hold a run of every such size.
 _LONGEST_SPAN = 3000
 
@@ -75,15 +76,12 @@ def _inline(pieces: list[tuple[str, bool]]) -> str:
         if word
     ]
     runs = itertools.groupby(words, key=lambda word: word[1])
-    return "".join((_code_span if is_code else _literal)("".join(word for word, _ in run)) for is_code, run in runs)
+    line = "".join((_code_span if is_code else _literal)("".join(word for word, _ in run)) for is_code, run in runs)
+    return _BLOCK_START.sub(r"\g<0>\\", line)
 
 
 def _literal(text: str) -> str:
-    def escaped(match: re.Match[str]) -> str:
-        numbers_a_list = text[: match.start()].isdigit()
-        return match[0] if match[0] in ".)" and not numbers_a_list else f"\\{match[0]}"
-
-    text = _REFERENCE.sub(rf"\g<0>{_BREAK}", _MARKUP.sub(escaped, text))
+    text = _REFERENCE.sub(rf"\g<0>{_BREAK}", _MARKUP.sub(r"\\\g<0>", text))
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 

@@ -1,8 +1,11 @@
 """The output folder: writing a report into it, and clearing an earlier one out."""
 
+import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+
+from pydantic_core import PydanticSerializationError
 
 from parity.errors import MachineError, UsageError
 from parity.files import write_atomically
@@ -11,9 +14,18 @@ from parity.report.load import load_report
 from parity.report.schema import Report
 from parity.report.standing import settled
 
+
+def _json(report: Report) -> str:
+    try:
+        return report.to_json()
+    except PydanticSerializationError:  # text that is not Unicode, such as an undecodable file name in an error
+        text = json.dumps(report.model_dump(by_alias=True), ensure_ascii=False)
+        return Report.model_validate_json(text.encode(errors="replace")).to_json()
+
+
 # report.json is first: on a disk that fills up, it is the one that the others can be made from.
 _FILES: dict[str, Callable[[Report], str]] = {
-    "report.json": Report.to_json,
+    "report.json": _json,
     "comment.md": markdown.render,
     "junit.xml": junit.render,
     "report.html": html.render,

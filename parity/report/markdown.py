@@ -41,7 +41,7 @@ _ROOMS = (_Room(20, 5, 10), _Room(10, 2, 6), _Room(5, 1, 3), _Room(3, 0, 2), _Ro
 
 
 def render(report: Report, *, limit: int = 65_000, artifact_url: str | None = None) -> str:
-    """At most `limit` bytes of UTF-8. Whole folded sections are dropped to fit, and the comment says which."""
+    """At most `limit` bytes of UTF-8. The largest folded sections are dropped to fit, and the comment says so."""
     report = settled(report)
     for room in _ROOMS:
         lead, folds = _lead(report, room), _folds(report, room)
@@ -50,7 +50,7 @@ def render(report: Report, *, limit: int = 65_000, artifact_url: str | None = No
             continue
         if _size(whole := _compose(report, lead, folds, list(folds), artifact_url)) <= limit:
             return whole
-        for title in folds:
+        for title in sorted(folds, key=lambda title: len(folds[title])):
             if _size(_compose(report, lead, folds, [*kept, title], artifact_url)) <= limit:
                 kept.append(title)
         return _compose(report, lead, folds, kept, artifact_url)
@@ -72,8 +72,12 @@ def _blocks(*blocks: str) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
+def _folded(title: str, body: str) -> str:
+    return f"<details>\n<summary>{title}</summary>\n\n{body}\n\n</details>"
+
+
 def _compose(report: Report, lead: str, folds: dict[str, str], kept: list[str], artifact_url: str | None) -> str:
-    shown = [f"<details>\n<summary>{title}</summary>\n\n{folds[title]}\n\n</details>" for title in kept]
+    shown = [_folded(title, body) for title, body in folds.items() if title in kept]
     link = f"[Full report]({quote(artifact_url, safe=':/?&=%#+,')})" if artifact_url else ""
     dropped = "; ".join(title for title in folds if title not in kept)
     omission = f"Left out to fit GitHub's size limit: {dropped}. See `report.html`." if dropped else ""
@@ -103,7 +107,7 @@ def _lead(report: Report, room: _Room) -> str:
 
 
 def _folds(report: Report, room: _Room) -> dict[str, str]:
-    """By title, in the order in which they get space."""
+    """The folded sections, by title."""
     news = _news(report)
     old = [cell for cell in report.cells if standing(cell) == Standing.OLD_FAILURE and not gate.blocks(cell, report)]
     rows, more = news[room.rows :], _explained(news, report)[room.causes :]
@@ -152,15 +156,13 @@ def _reassurance(report: Report) -> str:
 
 def _explanation(cause: Cause) -> str:
     stage = f" ({cause.stage})" if cause.stage else ""
-    plot, reproducer = text_plot(cause.diagnosis.depth), cause.diagnosis.reproducer
+    plot, command, reproducer = text_plot(cause.diagnosis.depth), cause.command, cause.diagnosis.reproducer
     return _blocks(
         f"**{markdown_text(cause.model)} · {cause.pairs}**{stage}: {markdown_prose(cause.summary, 1500)}",
         _bullets(cause.culprits, _CULPRIT_LINES),
-        _fix(cause),
         f"```text\n{plot}\n```" if plot else "",
-        f"Reproduce: {markdown_code(cause.command, _LONGEST_COMMAND)}"
-        if 0 < len(cause.command) <= _LONGEST_COMMAND
-        else "",
+        _fix(cause),
+        f"Reproduce: {markdown_code(command, len(command))}" if 0 < len(command) <= _LONGEST_COMMAND else "",
         f"For an upstream bug report: {markdown_code(reproducer)} in the report's folder." if reproducer else "",
     )
 

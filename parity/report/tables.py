@@ -6,15 +6,18 @@ from parity.report.figures import NO_FIGURE, cell_figures, figure, finding, outp
 from parity.report.schema import Cell, Report
 from parity.report.standing import Standing, grid, has_base, icon, pair, standing
 
-_RIGHT_ALIGNED = {"Base", "This PR", "Error", "Budget", "Peak", "Max abs", "Sample", "Models", "Nodes"}
+_NARROW = {"Base", "This PR", "Error", "Peak", "Max abs"}
+_RIGHT_ALIGNED = {*_NARROW, "Budget", "Sample", "Models", "Nodes"}
 
 
 def _table(header: list[str], rows: list[list[str]], *, without: str | None = None) -> str:
     if not rows:
         return ""
-    rule = ["--:" if title in _RIGHT_ALIGNED else "---" for title in header]
+    rule = ["--:" if title in _RIGHT_ALIGNED else ":--" for title in header]
+    # A column that is narrower than its figures would break them at the hyphen.
+    titles = [title.rjust(9).replace(" ", "\N{NO-BREAK SPACE}") if title in _NARROW else title for title in header]
     kept = [index for index, title in enumerate(header) if title != without]
-    return "\n".join(markdown_row([row[index] for index in kept]) for row in [header, rule, *rows])
+    return "\n".join(markdown_row([row[index] for index in kept]) for row in [titles, rule, *rows])
 
 
 def changes(cells: list[Cell], report: Report) -> str:

@@ -3,7 +3,7 @@
 import sys
 import threading
 from contextlib import suppress
-from typing import Self, TextIO
+from typing import IO, Self
 
 from rich import progress
 from rich.console import Console
@@ -63,7 +63,7 @@ def _print(console: Console, text: str, style: str = "") -> None:
     console.print(Text(_encodable(log_text(text), console.file), style=style))
 
 
-def _encodable(text: str, stream: TextIO) -> str:
+def _encodable(text: str, stream: IO[str]) -> str:
     encoding = getattr(stream, "encoding", None) or "utf-8"
     return text.encode(encoding, errors="replace").decode(encoding)
 

@@ -1,0 +1,69 @@
+"""Remakes comment.png and report.png from a report: python docs/images/make.py parity-report/report.json
+
+Needs the dev dependencies, Chromium, npm (for GitHub's style sheet) and a colour emoji font.
+"""
+
+import argparse
+import re
+import shutil
+import subprocess
+import tarfile
+import tempfile
+from pathlib import Path
+
+import cmarkgfm
+from cmarkgfm.cmark import Options
+from playwright.sync_api import sync_playwright
+
+from parity.report import html, markdown
+from parity.report.load import load_report
+
+STYLE_PACKAGE = "github-markdown-css@5.9.0"
+FRAME = """
+body { margin: 0; }
+.markdown-body { padding: 16px; border: 1px solid #818b9866; border-radius: 6px; font-size: 14px; }
+"""
+
+
+def github_style() -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["npm", "pack", "--silent", STYLE_PACKAGE], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        with tarfile.open(next(Path(folder).glob("*.tgz"))) as package:
+            return package.extractfile("package/github-markdown.css").read().decode()
+
+
+def comment_page(comment: str) -> str:
+    body = cmarkgfm.github_flavored_markdown_to_html(comment, Options.CMARK_OPT_UNSAFE | Options.CMARK_OPT_HARDBREAKS)
+    # GitHub turns these quotes into alerts after its parser has run.
+    body = re.sub(
+        r"(?s)<blockquote>\s*<p>\[!(\w+)\](?:<br />)?(.*?)</blockquote>",
+        lambda alert: (
+            f'<div class="markdown-alert markdown-alert-{alert[1].lower()}">'
+            f'<p class="markdown-alert-title">{alert[1].title()}</p><p>{alert[2]}</div>'.replace("<p></p>", "")
+        ),
+        body,
+    )
+    return f'<!doctype html><style>{github_style()}{FRAME}</style><article class="markdown-body">{body}</article>'
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("report", type=Path)
+    parser.add_argument("--out", type=Path, default=Path(__file__).parent)
+    args = parser.parse_args()
+    report = load_report(args.report)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 860, "height": 600}, device_scale_factor=1.5, offline=True)
+        page.set_content(comment_page(markdown.render(report)))
+        page.locator("article").screenshot(path=args.out / "comment.png")
+
+        page.set_viewport_size({"width": 1060, "height": 600})
+        page.set_content(html.render(report))
+        tables = page.get_by_role("heading", name="Errors per output").bounding_box()
+        above_tables = {"x": 0, "y": 0, "width": 1060, "height": tables["y"] - 8}
+        page.screenshot(path=args.out / "report.png", full_page=True, clip=above_tables)
+
+
+if __name__ == "__main__":
+    main()
