@@ -1,0 +1,134 @@
+"""`onnx-parity init`: a first config and workflow."""
+
+import argparse
+import math
+import os
+import re
+import sys
+import tomllib
+from pathlib import Path
+
+import jinja2
+import yaml
+
+from parity.baseline.commits import repository_root
+from parity.config.load import check_files, find_config, spec_from
+from parity.config.project import Declared
+from parity.config.schema import ModelSpec, is_onnx_file
+from parity.errors import ExitCode, UsageError
+from parity.files import write_atomically
+
+_EXAMPLE = "`onnx-parity init model.py:build --shape 1,3,224,224` or `onnx-parity init model.onnx`"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="file.py:callable, which returns an nn.Module, or an .onnx file")
+    parser.add_argument(
+        "--shape",
+        action="append",
+        default=[],
+        metavar="[NAME=]SIZES[:DTYPE]",
+        help="one for each input, such as 1,3,224,224 or ids=batch,128:int64; a name among the sizes is a dynamic axis",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    folder = Path.cwd()
+    config = find_config(folder) or folder / "onnx-parity.yml"
+    if os.path.lexists(config):
+        raise UsageError(f"{os.path.relpath(config)} exists, and init never overwrites. Add the model to it instead.")
+    declared = _declare(args.model, args.shape, folder)
+    check_files(declared)
+    root = repository_root(folder) or folder
+    workflow = root / ".github" / "workflows" / "onnx-parity.yml"
+    # The config comes last: if a write fails, init can simply be run again.
+    if kept := next(filter(os.path.lexists, [workflow, workflow.with_suffix(".yaml")]), None):
+        print(f"Kept {os.path.relpath(kept)}, which exists.")
+    else:
+        python = f"{sys.version_info.major}.{sys.version_info.minor}"
+        _write(workflow, "workflow.yml.j2", python=python, inputs=_action_inputs(declared, root))
+    _write(config, "onnx-parity.yml.j2", name=declared.name, spec=declared.spec, axes=_named_axes(declared.spec))
+    print("Next, run `onnx-parity check`. Then commit both files and open a pull request.")
+    return ExitCode.PASS
+
+
+def _declare(model: str, shapes: list[str], folder: Path) -> Declared:
+    # The workflow's checkout is somewhere else, so a path has to be relative.
+    model = model.removeprefix(f"{folder}{os.sep}")
+    if is_onnx_file(model):
+        spec = spec_from({"export": model, "inputs": _inputs(shapes)})
+        return Declared(name=Path(spec.export["fp32"]).stem, spec=spec, root=folder)
+    if ":" not in model:
+        raise UsageError(f"`{model}` is neither `file.py:callable` nor an .onnx file. Try {_EXAMPLE}.")
+    if not shapes:
+        raise UsageError("A PyTorch model needs the shape of each input. Add one, such as `--shape 1,3,224,224`.")
+    spec = spec_from({"factory": model, "inputs": _inputs(shapes)})
+    module = (spec.factory or "").rpartition(":")[0].removesuffix(".py")
+    return Declared(name=re.split("[./]", module)[-1] or "model", spec=spec, root=folder)
+
+
+def _inputs(shapes: list[str]) -> dict[str, dict[str, str]]:
+    inputs = {}
+    for number, given in enumerate(shapes, 1):
+        name, _, rest = given.rpartition("=")
+        sizes, _, dtype = rest.partition(":")
+        # These are unlikely to be parameters of `forward`, so the inputs are passed in order.
+        name = name.strip() or ("input" if len(shapes) == 1 else f"input_{number}")
+        if name in inputs:
+            raise UsageError(f"--shape names `{name}` twice. Give each input its own name.")
+        inputs[name] = {"shape": sizes.strip("[] "), "dtype": dtype}
+    return inputs
+
+
+def _named_axes(spec: ModelSpec) -> list[str]:
+    return [axis for item in spec.inputs.values() for axis in item.shape or [] if isinstance(axis, str)]
+
+
+def _action_inputs(declared: Declared, root: Path) -> dict[str, str]:
+    folder, inputs = declared.root, {}
+    if folder != root:
+        inputs["working-directory"] = folder.relative_to(root).as_posix()
+    if declared.spec.factory:
+        above = [each for each in (folder, *folder.parents) if each.is_relative_to(root)]
+        if command := next(filter(None, (_install_command(each, folder) for each in above)), None):
+            inputs["install"] = command
+    return inputs
+
+
+def _install_command(project: Path, working_directory: Path) -> str | None:
+    up = Path(os.path.relpath(project, working_directory))
+    if (project / "requirements.txt").is_file():
+        return f"pip install -r {up / 'requirements.txt'}"
+    return f"pip install -e {up}" if _is_package(project) else None
+
+
+def _is_package(folder: Path) -> bool:
+    """A pyproject.toml that only holds the settings of tools cannot be installed."""
+    try:
+        tables = tomllib.loads((folder / "pyproject.toml").read_text(encoding="utf-8"))
+    except (OSError, ValueError):
+        tables = {}
+    return "project" in tables or "build-system" in tables or (folder / "setup.py").is_file()
+
+
+def _write(file: Path, template: str, **values: object) -> None:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("parity.commands"),
+        # Workflows and flow mappings are full of Jinja's usual braces.
+        block_start_string="<%",
+        block_end_string="%>",
+        variable_start_string="<<",
+        variable_end_string=">>",
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.filters["yaml"] = _inline_yaml
+    write_atomically(file, templates.get_template(template).render(values))
+    print(f"Wrote {os.path.relpath(file)}")
+
+
+def _inline_yaml(value: object) -> str:
+    text = yaml.safe_dump(value, default_flow_style=True, sort_keys=False, allow_unicode=True, width=math.inf)
+    return text.removesuffix("\n...\n").strip()
