@@ -2,6 +2,7 @@
 
 import re
 
+from parity.compare.budgets import budget
 from parity.report.schema import BaseCell, Cell, Change, Output
 
 _FAILING_GROWTH = 2
@@ -14,6 +15,9 @@ _LACKS_SOMETHING = re.compile(
 )
 # Folders, line numbers, addresses, hashes and node counters differ between two runs into the same error.
 _INCIDENTAL = re.compile(r"""[^\s'"`(]*/|(?<=[a-z]):\d+|\bline \d+|0x[0-9a-f]+|\b[0-9a-f]{12,}\b|(?<=\w)_\d+\b""")
+# What a finding says where there is no figure to compare.
+_BREAKAGE = re.compile(r"\bshape\b|\bNaN\b|\binfinite\b|does not return|returns \w+ where")
+_ONLY_LATER_SAMPLES = "the first sample matches"
 _NUMBER = re.compile(r"\d[\d,.]*(e[-+]?\d+)?")
 
 
@@ -75,8 +79,9 @@ def _pairs(head: Cell, base: Cell) -> list[tuple[Output, Output | None]]:
 
 
 def _drifted(head: Cell, base: Cell) -> bool:
+    default = budget(head.precision).relative
     return any(
-        _grew(output.rel_error, old.rel_error, _PASSING_GROWTH, _noise(output, head))
+        _grew(output.rel_error, old.rel_error, _PASSING_GROWTH, _NOISE_SHARE_OF_BUDGET * (output.budget or default))
         for output, old in _pairs(head, base)
         if old
     )
@@ -86,9 +91,10 @@ def _fails_worse(head: Cell, base: Cell) -> bool:
     failing = [(output, old) for output, old in _pairs(head, base) if _fails(output)]
     if not failing:
         return _wording(head.reason) != _wording(base.reason)
-    return any(
-        not old or not _fails(old) or _output_worse(output, old, _noise(output, head)) for output, old in failing
-    )
+    # The figures are those of the worst sample, so an old fault at another size would hide a new one everywhere.
+    if _ONLY_LATER_SAMPLES in base.reason and _ONLY_LATER_SAMPLES not in head.reason:
+        return True
+    return any(not old or not _fails(old) or _output_worse(output, old) for output, old in failing)
 
 
 def _fails(output: Output) -> bool:
@@ -97,21 +103,24 @@ def _fails(output: Output) -> bool:
     return output.rel_error is None or output.budget is None or output.rel_error > output.budget
 
 
-def _output_worse(output: Output, old: Output, noise: float) -> bool:
+def _output_worse(output: Output, old: Output) -> bool:
+    # A detector's error is that of the boxes that match, and says nothing of the others.
+    if _grew(_unmatched_boxes(output), _unmatched_boxes(old), _FAILING_GROWTH, 0):
+        return True
     if output.rel_error is None:
-        return old.rel_error is not None or _wording(output.finding) != _wording(old.finding)
+        return old.rel_error is not None or _BREAKAGE.findall(output.finding)[:1] != _BREAKAGE.findall(old.finding)[:1]
     # One norm dilutes a few wild elements, so the peak counts too.
     figures = ((output.rel_error, old.rel_error), (output.peak_error, old.peak_error))
+    noise = _NOISE_SHARE_OF_BUDGET * (output.budget or 0)
     return any(_grew(now, before, _FAILING_GROWTH, noise) for now, before in figures)
+
+
+def _unmatched_boxes(output: Output) -> float:
+    return sum(output.metrics.get(key) or 0 for key in ("missing_boxes", "extra_boxes"))
 
 
 def _grew(now: float | None, before: float | None, factor: float, noise: float) -> bool:
     return now is not None and before is not None and now >= factor * before and now > noise
-
-
-def _noise(output: Output, cell: Cell) -> float:
-    """The error below which a ratio means nothing."""
-    return _NOISE_SHARE_OF_BUDGET * (output.budget or 0.0)
 
 
 def _wording(text: str) -> str:

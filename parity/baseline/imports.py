@@ -43,10 +43,10 @@ class _BaseFinder:
     def __init__(self, checkout: Path, tree: Path) -> None:
         self._checkout, self._tree = checkout, tree
         self._sources = Sources(checkout, tree)
-        self._not_head = [*library_folders(checkout, tree), tree]
+        self._not_head = tuple(f"{folder}{os.sep}" for folder in (*library_folders(checkout, tree), tree))
         installed = list(installs(checkout, tree))
-        self._copies = {file for install in installed for file in install.copies}
-        self._copy_folders = {folder for file in self._copies for folder in file.parents}
+        self._copies = {str(file) for install in installed for file in install.copies}
+        self._copy_folders = {folder for file in self._copies for folder in Path(file).parents}
         self.roots = [root for install in installed for root in install.roots]
 
     def moved(self, entry: str) -> str:
@@ -121,13 +121,17 @@ class _BaseFinder:
         return [root.joinpath(*name.split(".")[:-1]) for root in self.roots]
 
     def _is_head(self, file: str) -> bool:
-        return self._counterpart(file) is not None or (bool(self._copies) and Path(file).resolve() in self._copies)
+        real = os.path.realpath(file)
+        return real in self._copies or self._is_in_checkout(real)
 
     def _counterpart(self, path: str) -> Path | None:
-        real = Path(path).resolve()
-        if not real.is_relative_to(self._checkout) or any(map(real.is_relative_to, self._not_head)):
-            return None
-        return self._tree / real.relative_to(self._checkout)
+        real = os.path.realpath(path)
+        return self._tree / Path(real).relative_to(self._checkout) if self._is_in_checkout(real) else None
+
+    def _is_in_checkout(self, real: str) -> bool:
+        """On strings, since pathlib would slow down every import."""
+        folder = real + os.sep
+        return folder.startswith(f"{self._checkout}{os.sep}") and not folder.startswith(self._not_head)
 
 
 def _search(name: str, folders: list[Path]) -> ModuleSpec | None:

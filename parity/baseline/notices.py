@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
 
+from parity.compare.budgets import budget
+from parity.compare.rules import elementwise, rule_for
 from parity.config.project import Project
 from parity.config.schema import ModelSpec, OutputRule
 from parity.names import GPU_PROVIDERS
 from parity.report.schema import Notice
-
-_LIMITS = ("rtol", "atol", "max_error")
 
 
 def config_notices(head: Project, base: Project, *, selected: Collection[str] | None) -> list[Notice]:
@@ -43,29 +43,26 @@ def _removed(now: ModelSpec, before: ModelSpec) -> Iterator[str]:
 
 def _loosened_rules(now: ModelSpec, before: ModelSpec) -> Iterator[str]:
     """The outputs' names are not known here, so each pattern stands for the outputs that it selects."""
+    default = max(budget(precision).relative for precision in now.precisions)
     said: list[tuple[str, str]] = []
     for pattern in sorted({*now.outputs, *before.outputs}, key=lambda each: (len(each.replace("*", "")), each)):
-        for change in _loosenings(_rule(now, pattern), _rule(before, pattern)):
+        for change in _loosenings(rule_for(pattern, now.outputs), rule_for(pattern, before.outputs), default):
             if not any(change == told and fnmatchcase(pattern, wider) for wider, told in said):
                 said.append((pattern, change))
                 yield f"{change} for {'every output' if pattern == '*' else f'`{pattern}`'}"
 
 
-def _rule(spec: ModelSpec, name: str) -> OutputRule:
-    keys: dict[str, object] = {}
-    for pattern, rule in spec.outputs.items():
-        if pattern == name or fnmatchcase(name, pattern):
-            keys |= rule.model_dump(exclude_none=True)
-    return OutputRule.model_validate(keys)
-
-
-def _loosenings(now: OutputRule, before: OutputRule) -> Iterator[str]:
-    for key in _LIMITS:
+def _loosenings(now: OutputRule, before: OutputRule, default: float) -> Iterator[str]:
+    """`default` is the widest budget that applies where no limit is set."""
+    rtol, atol = elementwise(now) or (default, default)
+    for key, fallback in {"rtol": rtol, "atol": atol, "max_error": default}.items():
         new, old = getattr(now, key), getattr(before, key)
         if new is not None and old is None:
             yield f"now sets `{key}` to {new:g}"
         elif new is not None and new > old:
             yield f"raises `{key}` from {old:g} to {new:g}"
+        elif new is None and old is not None and old < fallback:
+            yield f"drops its strict `{key}` of {old:g}"
     if before.task not in (None, "tensor", now.task):
         yield f"is no longer judged as `{before.task}`"
 

@@ -1,10 +1,13 @@
 from typing import get_args
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from parity.baseline.changes import with_change
+from parity.compare.judge import Pair, judge
+from parity.config.schema import OutputRule
 from parity.report import gate
 from parity.report.schema import Cell, Output, Report, Status
 
@@ -91,6 +94,37 @@ def test_the_bases_figures_are_kept_and_the_argument_is_left_alone():
 )
 def test_a_cell_that_fails_on_both_sides(before, now, expected):
     assert change(cell("fail", *before), cell("fail", *now)) == expected
+
+
+def judged(references, results, **rule):
+    pairs = [Pair({"y": one}, {"y": other}, {}) for one, other in zip(references, results, strict=True)]
+    verdict = judge(pairs, "fp32", {"*": OutputRule(**rule)})
+    assert verdict.status == "fail"
+    return cell("fail", *verdict.outputs, reason=verdict.reason)
+
+
+def test_real_findings_with_no_figure():
+    right = np.arange(1, 7, dtype=np.float32)
+    one_nan, all_nan, short = np.where(right > 5, np.nan, right), right * np.nan, right[:3]
+
+    def between(before, now):
+        return change(judged([right, right], before), judged([right, right], now))
+
+    assert between([right, all_nan], [right, one_nan]) == "unchanged"
+    assert between([right, short], [right, short[:2]]) == "unchanged"
+    assert between([right, short], [right, one_nan]) == "worse"
+    assert between([right, short], [right * 2, short]) == "worse"
+
+
+def test_a_failing_detector_that_loses_more_boxes():
+    boxes = np.array([[50 * at, 0, 50 * at + 30, 30, 0.9 - at / 100, 1] for at in range(8)], dtype=np.float32)
+    one_lost, five_lost = (judged([boxes], [boxes[lost:]], task="detection") for lost in (1, 5))
+    assert (change(one_lost, five_lost), change(five_lost, one_lost)) == ("worse", "unchanged")
+
+
+def test_a_passing_cell_with_no_budget_has_the_default_noise_floor():
+    before, noisy, drifted = (cell("pass", output(error, budget=None)) for error in (1e-8, 1e-6, 1e-3))
+    assert (change(before, noisy), change(before, drifted)) == ("unchanged", "worse")
 
 
 def test_failures_with_no_failing_output_are_told_apart_by_their_reason():

@@ -33,6 +33,8 @@ def axis(name, sizes=None):
         (every(rtol=1e-3), every(rtol=0.1), "loosened", "raises `rtol` from 0.001 to 0.1 for every output"),
         ({}, every(atol=1), "loosened", "now sets `atol` to 1"),
         ({}, {"outputs": {"mask": {"max_error": 0.5}}}, "loosened", "now sets `max_error` to 0.5 for `mask`"),
+        (every(max_error=1e-6), {}, "loosened", "drops its strict `max_error` of 1e-06"),
+        (every(rtol=0, atol=0.1), every(atol=0.1), "loosened", "drops its strict `rtol` of 0"),
         (every(task="segmentation"), {}, "loosened", "no longer judged as `segmentation`"),
         (
             {"outputs": {"*": {"max_error": 0.5}, "mask": {"max_error": 0.01}}},
