@@ -24,7 +24,7 @@ _PATTERNS = {
     "null": r"(?i:null|~|)",
     "bool": r"(?i:true|false|yes|no|on|off)",
     "int": r"[-+]?([0-9]+(_[0-9]{3})*|0x[0-9a-fA-F]+)",
-    "float": r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|\.(?i:inf|nan))",
+    "float": r"[-+]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?|\.(?i:inf|nan))",
 }
 _TIGHT_COLON = r"^ *[\w-]+:[^ \t]"
 _REMEDIES = {
@@ -59,7 +59,7 @@ def parse(data: bytes) -> Node:
     documents = [node for node in _compose(text, lines) if node.tag != _TAG + "null"]
     if len(documents) > 1:
         raise Mistake(_line(documents[1]), "a second YAML document starts here. Remove the `---` above it.")
-    return _Expander().expand(documents[0], _line(documents[0]), 0) if documents else Node(None, 1)
+    return _Expander(text).expand(documents[0], _line(documents[0]), 0) if documents else Node(None, 1)
 
 
 def _compose(text: str, lines: list[str]) -> list[yaml.Node]:
@@ -99,11 +99,12 @@ def _line(node: yaml.Node) -> int:
 
 
 class _Expander:
-    def __init__(self) -> None:
+    def __init__(self, text: str) -> None:
+        self.text = text
         self.values = 0
 
     def expand(self, node: yaml.Node, line: int, depth: int) -> Node:
-        self.values += 1
+        self.values += 1 + len(node.value) // 100  # A long text counts for more.
         if self.values > MAX_CONFIG_VALUES:
             raise Mistake(
                 line, f"with its aliases expanded, the config has over {MAX_CONFIG_VALUES:,} values. Split it up."
@@ -111,13 +112,14 @@ class _Expander:
         if depth > MAX_CONFIG_DEPTH:
             raise Mistake(line, _TOO_DEEP)
         kind = node.tag.removeprefix(_TAG)
+        anchored = self.text.startswith("&", node.start_mark.index)
         if isinstance(node, yaml.MappingNode) and kind == "map":
-            return Node(self._mapping(node, depth + 1), line)
+            return Node(self._mapping(node, depth + 1), line, anchored=anchored)
         if isinstance(node, yaml.SequenceNode) and kind in ("seq", "python/tuple"):
-            return Node([self.expand(item, _line(item), depth + 1) for item in node.value], line)
+            return Node([self.expand(item, _line(item), depth + 1) for item in node.value], line, anchored=anchored)
         if isinstance(node, yaml.ScalarNode) and kind in _SCALARS:
             try:
-                return Node(_SCALARS[kind](_text(node)), line, node.value)
+                return Node(_SCALARS[kind](_text(node)), line, node.value, anchored)
             except ValueError:
                 raise Mistake(line, f"`{node.value[:80]}` is not a valid {kind}. Put text in quotes.") from None
         raise Mistake(line, f"the YAML tag `{kind}` is not supported. Write a plain value.")

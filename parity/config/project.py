@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from parity.config.schema import ModelSpec
 
 
 class Declared(BaseModel):
     """One model as its config declares it: all that a worker needs to build it and to point at a mistake."""
+
+    # Otherwise inf and null in `kwargs` would be the same in JSON, and so in any key made from it.
+    model_config = ConfigDict(ser_json_inf_nan="constants")
 
     name: str
     spec: ModelSpec

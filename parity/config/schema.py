@@ -68,7 +68,9 @@ DtypeName = Annotated[Dtype, BeforeValidator(dtype_name)]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False, ser_json_inf_nan="constants"
+    )
 
 
 class InputSpec(Section):

@@ -1,5 +1,6 @@
 """The config's mappings as people type them, turned into the clean form that the schema validates."""
 
+import difflib
 import re
 from collections.abc import Callable, Iterator
 
@@ -20,13 +21,22 @@ _HOMES: dict[type[Section], str] = {
 
 def read_config(node: Node) -> Node:
     entries = node.entries("models: …")
-    # These keys only hold anchors, or speak to an editor.
-    kept = {key: item for key, item in entries.items() if not key.lower().startswith(("x-", ".", "$schema"))}
+    kept = {key: item for key, item in entries.items() if not _is_aside(key, item)}
     return _section(Node(kept, node.line), Config, "models: …")
 
 
 def read_model(node: Node) -> Node:
     return _section(node, ModelSpec, "factory: model.py:build")
+
+
+def _is_aside(key: str, node: Node) -> bool:
+    """Whether a top-level key only holds anchors, or speaks to an editor. A misspelt key is never passed over."""
+    if key.lower().startswith(("x-", ".", "$schema")):
+        return True
+    children = node.children().values()
+    holds_anchors = node.anchored or (bool(children) and all(child.anchored for child in children))
+    known = [field for section in _HOMES for field in section.model_fields]
+    return holds_anchors and not difflib.get_close_matches(key.lower(), known, cutoff=0.8)
 
 
 def _section(node: Node, section: type[Section], example: str) -> Node:

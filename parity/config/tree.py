@@ -21,14 +21,16 @@ class Node:
     """For an entry of a mapping, the line of its key."""
     typed: str | None = None
     """A scalar as it was typed: the module path `1.10` is not the number 1.1."""
+    anchored: bool = False
 
     @classmethod
-    def of(cls, value: object, line: int = 0) -> "Node":
+    def of(cls, value: object) -> "Node":
         if isinstance(value, Mapping):
-            return cls({str(key): cls.of(item, line) for key, item in value.items()}, line)
-        if isinstance(value, list | tuple | range):
-            return cls([cls.of(item, line) for item in value], line)
-        return cls(value, line)
+            return cls({str(key): cls.of(item) for key, item in value.items()})
+        if isinstance(value, list | tuple | range | set | frozenset):
+            items = sorted(value, key=str) if isinstance(value, set | frozenset) else value
+            return cls([cls.of(item) for item in items])
+        return cls(value)
 
     @property
     def is_empty(self) -> bool:

@@ -101,6 +101,8 @@ def test_a_mistake_in_a_model(refusal, line, said):
         ("seed: 1\nmodels: {}\n", 2, "no model is declared"),
         ("- a\n", 1, "expected `key: value` pairs"),
         ("seed: 1\nmodel: {}\n", 2, "Did you mean `models`?"),
+        ("precision: &all [fp16]\n" + one_model(), 1, "Did you mean `precisions`?"),
+        ("defaults: {seed: 1}\n" + one_model(), 1, "unknown key `defaults`"),
         ("factory: a.py:b\n", 1, "it belongs under a model"),
         ("providers:\n  - cpu\n  - cuad\n" + one_model(), 3, "Did you mean `cuda`?"),
         ("seed: 1\nSeed: 2\n" + one_model(), 2, "`seed` is declared twice (first on line 1)"),

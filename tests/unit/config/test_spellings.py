@@ -5,7 +5,6 @@ import codecs
 import pytest
 
 from parity.config.load import load_project, spec_from
-from parity.config.project import Declared
 from parity.config.schema import Config, InputSpec, ModelSpec, OutputRule
 from tests.support.configs import STORED, load_text, one_model, specs
 
@@ -193,13 +192,18 @@ models:
     assert [models["second"].places[key][-2:] for key in ("", "inputs.x.shape")] == [":7", ":2"]
 
 
+@pytest.mark.parametrize("holder", ["defaults: &base {seed: 3}", "shared:\n  one: &base\n    seed: 3"])
+def test_any_top_level_key_can_hold_anchors(tmp_path, holder):
+    assert load_text(tmp_path, f"{holder}\n" + one_model("<<: *base")).models["net"].spec.seed == 3
+
+
 def test_python_values_get_the_same_leniency(spec):
-    given = spec_from({"Providers": "CPU", "precisions": ("half",), "dims": {"n": range(1, 3)}, "opset": None})
+    given = spec_from({"Providers": "CPU", "precisions": {"half"}, "dims": {"n": range(1, 3)}, "opset": None})
     assert given == ModelSpec(providers=["cpu"], precisions=["fp16"], dims={"n": [1, 2]})
     assert spec_from({"outputs": {0: {"rtol": "1e-3"}}}).outputs == {"0": OutputRule(rtol=0.001)}
 
 
-@pytest.mark.parametrize("name", ["v1.yml", "typical.yml"])
-def test_a_declared_model_survives_the_trip_to_a_worker(name):
-    for declared in load_project(STORED / name).models.values():
-        assert Declared.model_validate_json(declared.model_dump_json()).model_dump() == declared.model_dump()
+def test_infinite_kwargs_stay_apart_when_serialised(tmp_path):
+    loaded = [load_text(tmp_path, one_model(f"kwargs: {{fill: {value}}}")) for value in (".inf", "-.inf", "null")]
+    assert len({project.models["net"].model_dump_json() for project in loaded}) == 3
+    assert len({project.models["net"].spec.model_dump_json() for project in loaded}) == 3
