@@ -67,7 +67,7 @@ class Layout:
         labels = _column(outputs, self.labels, rows, 5, default=0.0)
         at = np.arange(len(rows))
         padding = (scores == 0) | (scores == -1) if self.scored(table) else ~rows.any(axis=1)
-        return Boxes(rows[:, :4], scores, labels, at // table.shape[-2], at)[~padding]
+        return Boxes(rows[:, :4], scores, labels, at // table.shape[-2], at)[np.flatnonzero(~padding)]
 
     def scored(self, table: Array) -> bool:
         return self.scores is not None or table.shape[-1] > 4

@@ -66,13 +66,12 @@ def profiles(result: Array, reference: Array, ceiling: float) -> dict[int, Profi
     }
     for index in blocks(reference.shape) if found else ():
         want = widen(reference[index])
-        with np.errstate(invalid="ignore", over="ignore"):
-            size, error = np.abs(want), np.abs(widen(result[index]) - want)
-            if not (kept := (size < ceiling) & np.isfinite(error)).all():
-                size, error = np.where(kept, size, 0), np.where(kept, error, 0)
-            for row, values in enumerate((size * size, error * error, np.sign(size))):
-                for axis, part in _per_axis(np.add, values, found):
-                    found[axis].sums[row, index[axis]] += part
+        size, error = np.abs(want), np.abs(widen(result[index]) - want)
+        if not (kept := (size < ceiling) & np.isfinite(error)).all():
+            size, error = np.where(kept, size, 0), np.where(kept, error, 0)
+        for row, values in enumerate((size * size, error * error, np.sign(size))):
+            for axis, part in _per_axis(np.add, values, found):
+                found[axis].sums[row, index[axis]] += part
         for row, values in enumerate((size, error)):
             for axis, part in _per_axis(np.maximum, values, found):
                 peaks = found[axis].peaks[row, index[axis]]
@@ -127,10 +126,12 @@ def _suspect(
     large, large_error = profile.rms(np.flatnonzero(profile.sums[0] * _GAP**2 > profile.sums[0].max()))
     smallness, filled = size / large, profile.sums[2, channels].sum()
     rounding_sized = error <= _MARGIN * max(large_error, budget.step * large)
-    if rounding_sized and (not filled or width * smallness**filled > 1e-3):
+    chance = _chance(width, len(channels), smallness, filled)
+    if rounding_sized and chance > 1e-3:
         return None  # Too few elements: some of any tensor's are near zero.
     faint = probabilities or smallness < _NOISE or filled < profile.count * len(channels) / 4
-    by_chance = width * smallness ** len(channels) > 0.01
+    # A channel that hardly depends on the input is one draw of chance, however many elements it has.
+    by_chance = chance > 1e-7 or _chance(width, len(channels), smallness, len(channels)) > 0.01
     what = (
         f"off by {percent(relative)} of their size"
         if relative > budget.channel
@@ -143,8 +144,16 @@ def _suspect(
         max(relative, peak_error / 10),
         f"the small values at {_indices(channels)} of axis {axis} are {what if size else 'no longer zero'}",
         doubtful=(probabilities and budget.step > FP32.step) or (rounding_sized and (faint or by_chance)),
-        likely=not faint and width <= _NARROW and smallness < 1 / 32,
+        likely=not faint and width <= _NARROW and smallness < 1 / 32 and chance < 1e-5,
     )
+
+
+def _chance(width: int, channels: int, smallness: float, draws: float) -> float:
+    """Roughly how likely it is that some `channels` of `width` come out this small in every draw."""
+    if not draws or not smallness:
+        return 1.0
+    ways = math.lgamma(width + 1) - math.lgamma(channels + 1) - math.lgamma(width - channels + 1)
+    return math.exp(min(ways + draws * math.log(smallness), 0.0))
 
 
 def _indices(channels: Array) -> str:
@@ -178,7 +187,7 @@ def _errors(suspect: Suspect, result: Array, reference: Array) -> tuple[float, f
 
 def _observed(suspect: Suspect, name: str, reruns: Reruns) -> Array:
     pairs = (reruns.pairs[sample] for sample in suspect.samples)
-    return np.array([_errors(suspect, pair.result[name], pair.reference[name]) for pair in pairs]).max(axis=0)  # type: ignore[no-any-return]
+    return np.asarray(np.max([_errors(suspect, pair.result[name], pair.reference[name]) for pair in pairs], axis=0))
 
 
 def _ill_conditioned(suspect: Suspect, name: str, reruns: Reruns) -> bool:

@@ -1,5 +1,7 @@
 """The default budget for a float output: its norm, its peak, its variation and its small channels."""
 
+import functools
+import math
 import statistics
 from dataclasses import dataclass, field
 
@@ -7,8 +9,8 @@ import numpy as np
 
 from parity.compare import channels
 from parity.compare.budgets import FP32, WIDENING_CAP, WIDENING_MARGIN, Budget
-from parity.compare.metrics import Gap, Measurement, flat_blocks, measure
-from parity.compare.pairs import Array, Fault
+from parity.compare.metrics import Gap, Measurement, flat_blocks, measure, widen
+from parity.compare.pairs import Array, Arrays, Fault
 from parity.compare.reruns import Reruns
 from parity.compare.words import figure, percent
 
@@ -32,14 +34,16 @@ class FloatCheck:
     def __init__(self, name: str, budget: Budget) -> None:
         self.name, self.budget = name, budget
         self._samples: dict[int, Measurement] = {}
+        self._input_sizes: dict[int, float] = {}
         self._sigmoid_tails: set[int] = set()
         self._suspects: list[channels.Suspect] = []
         self._pooled: dict[int, channels.Profile] = {}
         self._pooled_shape: tuple[int, ...] = ()
         self._pooled_samples: list[int] = []
 
-    def observe(self, sample: int, result: Array, reference: Array, found: Measurement) -> None:
+    def observe(self, sample: int, result: Array, reference: Array, found: Measurement, inputs: Arrays) -> None:
         self._samples[sample] = found
+        self._input_sizes[sample] = _size(inputs)
         body = found.body
         if not body.error:
             return
@@ -79,7 +83,7 @@ class FloatCheck:
     def _against(self, budget: Budget) -> FloatResult:
         result = FloatResult(budget)
         bodies = [found.body for found in self._samples.values()]
-        typical = statistics.median([body.rms for body in bodies if body.rms] or [0.0])
+        typical = functools.cache(self._typical)
         probabilities = all(body.probabilities for body in bodies) and any(body.peak > 1e-3 for body in bodies)
         for sample, found in sorted(self._samples.items(), key=lambda item: -item[1].relative):
             body = found.body
@@ -87,7 +91,7 @@ class FloatCheck:
                 result.faults.append(Fault(sample, f"among the largest values, {finding}"))
             elif finding := _over_budget(body, budget):
                 tail = sample in self._sigmoid_tails or (probabilities and body.max_abs <= FP32.step / 2)
-                scale = 1.0 if tail else _borrowed_scale(body, typical, budget)
+                scale = 1.0 if tail else _borrowed_scale(body, typical(self._input_sizes[sample]), budget)
                 if body.rms_error <= budget.relative * scale and body.max_abs <= budget.peak * max(scale, body.peak):
                     result.errors[sample] = body.rms_error / scale
                 else:
@@ -96,6 +100,11 @@ class FloatCheck:
                 share = percent(body.rms_error / body.std)
                 result.faults.append(Fault(sample, f"the error is {share} of the values' spread around their mean"))
         return result
+
+    def _typical(self, input_size: float) -> float:
+        """The output's usual size, among the samples whose inputs are not much larger than this."""
+        like = (self._samples[sample].body.rms for sample, size in self._input_sizes.items() if size <= 4 * input_size)
+        return statistics.median_high([rms for rms in like if rms] or [0.0])
 
     def _with_own_error(self, strict: FloatResult, reruns: Reruns) -> FloatResult:
         """Judges again, allowing for how far PyTorch's fp32 is from its fp64."""
@@ -143,7 +152,18 @@ def _borrowed_scale(gap: Gap, typical: float, budget: Budget) -> float:
         return typical or budget.step / budget.peak
     if gap.count > _TINY:
         return gap.rms
-    return max(gap.rms, min(typical, gap.rms * 1e4 ** (1 / gap.count)))  # type: ignore[no-any-return]
+    return max(gap.rms, min(typical, gap.rms * math.pow(300, 1 / gap.count)))
+
+
+def _size(inputs: Arrays) -> float:
+    """The magnitude of the largest input, to a power of two, from a few hundred of its elements."""
+    picks = (
+        np.abs(widen(values.flat[:: values.size // 251 + 1]))
+        for values in inputs.values()
+        if values.dtype.kind in "fiu"
+    )
+    largest = max((float(pick.max(where=pick < 1e300, initial=0.0)) for pick in picks), default=0.0)
+    return math.ldexp(1.0, math.frexp(largest)[1])
 
 
 def _variation_lost(gap: Gap, budget: Budget) -> bool:

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from parity.compare.boxes import Layout, layouts
 from parity.compare.detection import DetectionJudge
 from parity.compare.matching import Tolerance
@@ -19,6 +21,8 @@ __all__ = ["Arrays", "Pair", "Probes", "Verdict", "judge"]
 _ADVICE = "give the model real samples (`samples` or `file`)"
 
 
+# NaN, infinity and overflow are findings here, not accidents to warn about.
+@np.errstate(all="ignore")
 def judge(
     pairs: Sequence[Pair], precision: Precision, rules: Mapping[str, OutputRule], probes: Probes | None = None
 ) -> Verdict:

@@ -143,7 +143,7 @@ def _flips_in_pytorch(result: Array, reference: Array, runs: list[Array], flips:
         same_answer += int(((got != want) & (answers == got).any(axis=0)).sum())
         unstable += int(((got != want) & (answers != want).any(axis=0)).sum())
     if flips < _FEW:
-        return same_answer == flips or (reference.size >= _MAP_SIZE and 2 * same_answer > flips)
+        return same_answer >= flips - flips // 4
     return unstable >= 0.8 * flips and same_answer >= 0.4 * flips
 
 

@@ -130,8 +130,10 @@ def unexplained(result: Boxes, reference: Boxes, pairs: Match, tolerance: Tolera
     # A round number can be the threshold only if no box on either side lies under it.
     cuts = _ROUND_CUTS[scores.min() + budget.step >= _ROUND_CUTS][-1:] if given is None else np.array([given])
     for cut in cuts:
-        missing = missing[np.abs(reference.scores[missing] - cut) > tie]
-        extra = extra[np.abs(result.scores[extra] - cut) > tie]
+        out, came = np.abs(reference.scores[missing] - cut) <= tie, np.abs(result.scores[extra] - cut) <= tie
+        # A threshold that is only guessed does not excuse most of the boxes.
+        if given is not None or max(out.sum(), came.sum()) <= max(len(pairs.theirs), 1):
+            missing, extra = missing[~out], extra[~came]
     for image in np.intersect1d(reference.images[missing], result.images[extra]):
         want, got = reference.images == image, result.images == image
         last = min(reference.scores[want].min(), result.scores[got].min()) + tie

@@ -67,9 +67,8 @@ class Gap:
         """Takes in two flat, finite float64 arrays."""
         if not reference.size:
             return
-        with np.errstate(over="ignore", invalid="ignore"):
-            difference = np.abs(result - reference)
-            self.total += float(reference.sum())
+        difference = np.abs(result - reference)
+        self.total += float(reference.sum())
         low, high, max_abs = float(reference.min()), float(reference.max()), float(difference.max())
         self.count += reference.size
         self.differing += int(np.count_nonzero(difference))
@@ -146,9 +145,7 @@ def blocks(shape: tuple[int, ...], whole: int | None = None) -> Iterator[Index]:
 
 
 def widen(values: Array) -> Array:
-    # Garbage from a runtime may hold signalling NaNs.
-    with np.errstate(invalid="ignore"):
-        return np.asarray(values, dtype=np.float64)
+    return np.asarray(values, dtype=np.float64)
 
 
 def flat_blocks(*arrays: Array) -> Iterator[tuple[Array, ...]]:
@@ -156,6 +153,7 @@ def flat_blocks(*arrays: Array) -> Iterator[tuple[Array, ...]]:
         yield tuple(widen(array[index]).reshape(-1) for array in arrays)
 
 
+@np.errstate(all="ignore")
 def measure(result: Array, reference: Array) -> Measurement:
     """Compares two arrays of one shape."""
     whole = _measure(result, reference, math.inf)
@@ -174,8 +172,8 @@ def _measure(result: Array, reference: Array, ceiling: float) -> Measurement:
             got, want = got[finite], want[finite]
         if ceiling < math.inf:
             fill = np.abs(want) >= ceiling
-            clipped = fill & (want < -_FP16_MAX) & np.any([np.abs(got - at) < -0.01 * at for at in _CLIPS], axis=0)
-            clipped &= want < 1.05 * got.clip(min=2 * -_FP16_MAX)
+            at_clip = np.any([np.abs(got - clip) < -0.01 * clip for clip in _CLIPS], axis=0)
+            clipped = fill & at_clip & (want < -1.05 * _FP16_MAX)
             found.clipped += int(clipped.sum())
             found.fills.add(got[fill & ~clipped], want[fill & ~clipped])
             got, want = got[~fill], want[~fill]
@@ -216,9 +214,8 @@ def relative_error(result: Array, reference: Array) -> float:
 
 def count_outside(result: Array, reference: Array, rtol: float, atol: float) -> int:
     """How many elements `numpy.allclose` objects to."""
-    with np.errstate(over="ignore"):
-        close = (np.isclose(got, want, rtol, atol, equal_nan=True) for got, want in flat_blocks(result, reference))
-        return sum(int((~block).sum()) for block in close)
+    close = (np.isclose(got, want, rtol, atol, equal_nan=True) for got, want in flat_blocks(result, reference))
+    return sum(int((~block).sum()) for block in close)
 
 
 def count_differing(result: Array, reference: Array) -> int:

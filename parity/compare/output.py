@@ -61,7 +61,7 @@ class OutputJudge:
         if sets_tolerance(self.rule):
             self._apply_tolerance(sample, result, reference)
         elif reference.dtype.kind == "f":
-            self._floats.observe(sample, result, reference, found)
+            self._floats.observe(sample, result, reference, found, inputs)
         fits = self._task.observe(sample, result, reference, found, inputs) if self._task else self.follows_boxes
         if not fits and self.rule.task not in (None, "tensor"):
             self._misfit = reference.shape
@@ -95,7 +95,6 @@ class OutputJudge:
         faults += [Fault(fault.sample, task.seen.get(fault.sample, fault.finding)) for fault in values.faults]
         faults = [*self._broken, *faults]
         compared = any(found.body.count or found.fills.count for found in self._samples.values())
-        compared |= any(found.shared > found.shared_nan and found.shared_nan == 0 for found in self._samples.values())
         output = self._figures(values, faults)
         output.metrics = task.metrics
         if faults:
@@ -106,7 +105,7 @@ class OutputJudge:
             output.finding = task.summary or (f"ties flip {counted(ties, 'value')}" if ties else "")
         else:
             output.status = "inconclusive"
-            output.finding = f"{'NaN' if self._samples else 'empty'} on both sides in every sample"
+            output.finding = f"{'NaN or infinite' if self._samples else 'empty'} on both sides in every sample"
         samples = self._samples.values()
         return Outcome(
             [output],

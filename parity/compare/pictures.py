@@ -25,6 +25,7 @@ _DARK, _SAME, _MISSING, _EXTRA = (24, 24, 28), (150, 150, 150), (255, 64, 64), (
 Panels = tuple[Image.Image | None, Image.Image, Image.Image, Image.Image]
 
 
+@np.errstate(all="ignore")
 def picture(pairs: Sequence[Pair], verdict: Verdict, rules: Mapping[str, OutputRule]) -> Picture | None:
     """None when no output is a mask or a list of boxes that can be drawn."""
     outputs = [output for output in verdict.outputs if output.task in ("segmentation", "detection")]
@@ -99,8 +100,7 @@ def _masks(pair: Pair, name: str) -> Panels | None:
     how = reading(reference, measure(result, reference).body, pair.inputs)
     if how is None:
         return None
-    with np.errstate(invalid="ignore"):
-        theirs, ours = how.labels(reference), how.labels(result)
+    theirs, ours = how.labels(reference), how.labels(result)
     broken = np.isnan(result) & ~np.isnan(reference)
     changed = (theirs != ours) | (broken if how.axis is None else broken.any(axis=how.axis))
     if theirs.ndim > 2 and theirs.shape[-1] == 1:

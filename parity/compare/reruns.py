@@ -32,7 +32,7 @@ class Reruns:
         A tie falls either way, so a few reruns can all miss it.
         """
         runs: list[Arrays] = []
-        for level in (budget.step, 4 * budget.step):
+        for level in (budget.step, 2 * budget.step, 4 * budget.step):
             if not (more := self._load(level)):
                 return
             runs = [*runs, *(run[sample] for run in more)]

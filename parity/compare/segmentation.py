@@ -31,11 +31,10 @@ class Reading:
 
     def margins(self, values: Array, others: Array) -> Array:
         """By how much each pixel prefers its own class to the one in `others`."""
-        with np.errstate(invalid="ignore", over="ignore"):
-            if self.axis is not None:
-                chosen = np.take_along_axis(values, np.expand_dims(others, self.axis), self.axis).squeeze(self.axis)
-                return widen(values.max(self.axis)) - widen(chosen)
-            return np.full(values.shape, np.inf) if self.cut is None else np.abs(widen(values) - self.cut)
+        if self.axis is not None:
+            chosen = np.take_along_axis(values, np.expand_dims(others, self.axis), self.axis).squeeze(self.axis)
+            return widen(values.max(self.axis)) - widen(chosen)
+        return np.full(values.shape, np.inf) if self.cut is None else np.abs(widen(values) - self.cut)
 
 
 def reading(reference: Array, gap: Gap, inputs: Arrays) -> Reading | None:
