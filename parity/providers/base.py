@@ -57,6 +57,10 @@ class Session(ABC):
     def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
         """Every output by name, in the graph's order. Feeds have the graph's own dtypes. Raises Refused."""
 
+    def warnings(self) -> list[str]:
+        """What the runs so far have shown that their outputs do not, a sentence each."""
+        return []
+
     @abstractmethod
     def close(self) -> None: ...
 

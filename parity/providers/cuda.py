@@ -1,7 +1,9 @@
 """ONNX Runtime's CUDA provider, and what its TensorRT provider shares with it."""
 
 import contextlib
+import ctypes
 import io
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -29,7 +31,16 @@ def user_options(target: Target) -> dict[str, str]:
 def preload_cuda() -> None:
     """Loads NVIDIA's wheels, which are not on the loader's path. The canary finds what is still missing."""
     with contextlib.redirect_stdout(io.StringIO()):
-        onnxruntime.preload_dlls()
+        # A second cuDNN beside PyTorch's would be handed the first one's parts.
+        onnxruntime.preload_dlls(cudnn=not _is_loaded("libcudnn.so.9"))
+
+
+def _is_loaded(library: str) -> bool:
+    try:
+        ctypes.CDLL(library, mode=os.RTLD_NOLOAD)
+    except OSError:
+        return False
+    return True
 
 
 def prove(providers: ort.Providers) -> None:
@@ -47,15 +58,18 @@ def prove(providers: ort.Providers) -> None:
 
 def _explain(provider: str, error: str, log: list[str]) -> str:
     cuda = installed.built_for_cuda()
-    libraries = f"CUDA {cuda}'s libraries" if cuda else "CUDA's libraries"
-    remedy = f"Install a PyTorch built with {libraries}, or run `pip install 'onnxruntime-gpu[cuda,cudnn]'`."
+    remedy = (
+        f"It needs CUDA{f' {cuda}' if cuda else ''} and cuDNN: install a PyTorch built for that CUDA, "
+        "or run `pip install 'onnxruntime-gpu[cuda,cudnn]'`."
+    )
     missing = _MISSING_LIBRARY.search("\n".join([*log, error]))
     if not missing:
-        logged = [line.split("] ", 1)[-1] for line in log if "[E:" in line]
-        return f"{provider} cannot run a tiny model here: {' '.join([error, *logged[:1]])} It needs {libraries}."
+        logged = [line.rpartition(" : ")[2] for line in log if "[E:" in line]
+        cause = " ".join([error, *logged[:1]]).rstrip(".")
+        return f"{provider} cannot run a tiny model here: {cause}. {remedy}"
     if missing[1].startswith("libcuda.so"):
         remedy = "Install the NVIDIA driver, and start a container with `--gpus all`."
-    elif missing[1].startswith("libnv"):
+    elif missing[1].startswith(("libnvinfer", "libnvonnxparser")):
         remedy = f"Run `{installed.tensorrt_install_command()}`."
     return f"{provider} cannot load {missing[1]}. {remedy}"
 

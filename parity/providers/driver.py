@@ -45,7 +45,7 @@ def query() -> Driver:
     cuda.cuDriverGetVersion(ctypes.byref(level))
     major, minor = level.value // 1000, level.value % 1000 // 10
     names = [_device_name(cuda, index) for index in range(count.value)]
-    return Driver(names, f"{_release()} (CUDA {major}.{minor})".strip(), major)
+    return Driver(names, _release() or f"CUDA {major}.{minor}", major)
 
 
 def _error_name(cuda: ctypes.CDLL, status: int) -> str:

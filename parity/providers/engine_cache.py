@@ -11,14 +11,10 @@ import shutil
 import tempfile
 import uuid
 import zipfile
-from collections.abc import Iterator
 from pathlib import Path
 
-from google.protobuf.message import Message
-from onnx import TensorProto
-
 from parity.providers.base import Refused, Target
-from parity.providers.placement import read_structure
+from parity.providers.structure import read_structure, side_files
 from parity.report.schema import Proof
 
 
@@ -36,6 +32,7 @@ class Stash:
             except (OSError, EOFError, NotImplementedError, RuntimeError, ValueError, zipfile.BadZipFile):
                 self.clear()
         self._known = self._listing()
+        self.restored = bool(self._known)
 
     def _listing(self) -> dict[Path, int]:
         return {path: path.stat().st_mtime_ns for path in self.folder.iterdir()}
@@ -87,22 +84,12 @@ def _key(*parts: object) -> str:
 
 
 def _digests(graph: Path) -> list[str]:
-    side_files = sorted(set(_side_files(read_structure(graph))))
+    names = sorted(side_files(read_structure(graph)))
     digests = []
-    for path in [graph, *(graph.parent / name for name in side_files)]:
+    for path in [graph, *(graph.parent / name for name in names)]:
         try:
             with path.open("rb") as file:
                 digests.append(hashlib.file_digest(file, "sha256").hexdigest())
         except OSError as error:
             raise Refused(f"Cannot read the weights in {path.name}: {error.strerror}.") from error
     return digests
-
-
-def _side_files(message: Message) -> Iterator[str]:
-    if isinstance(message, TensorProto):
-        yield from (entry.value for entry in message.external_data if entry.key == "location")
-        return
-    for field, value in message.ListFields():
-        if field.message_type:
-            for child in [value] if isinstance(value, Message) else value:
-                yield from _side_files(child)

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,11 +15,16 @@ from parity.providers.base import Array, Refused, Session, ShapeRange, Target
 from parity.report.schema import Proof
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-import onnxruntime
+import onnxruntime as onnxruntime  # The other providers take it from here, after the line above.
 
 CPU = "CPUExecutionProvider"
 FATAL_ONLY = 4
 ONNX_BFLOAT16 = 16
+
+_CPP_LOCATION = re.compile(
+    r"/\S+\.(?:cc|h|cu):\d+ [^()\n]*::[^()\n]*\((?:[^()\n]|\([^()\n]*\))*\)(?: const)?(?: \[with [^]\n]*\])? "
+)
+_CUDA_TRAILER = re.compile(r" ; GPU=-?\d+ ; hostname=.*")
 
 Providers = Sequence[tuple[str, Mapping[str, str]]]
 """Execution providers with their options, by priority."""
@@ -35,6 +41,11 @@ def session_options(target: Target) -> onnxruntime.SessionOptions:
     return options
 
 
+def _plain(error: Exception) -> str:
+    """Without C++ signatures, which bury the cause, or the runner's host name, which a comment would publish."""
+    return _CUDA_TRAILER.sub(".", _CPP_LOCATION.sub("", str(error))).strip()
+
+
 def load(
     graph: Path, target: Target, providers: Providers, options: onnxruntime.SessionOptions | None = None
 ) -> onnxruntime.InferenceSession:
@@ -47,15 +58,17 @@ def load(
             enable_fallback=0,
         )
     except Exception as error:
-        raise Refused(str(error).strip()) from error
+        raise Refused(_plain(error).replace(str(graph), graph.name)) from error
 
 
 def execute(session: onnxruntime.InferenceSession, feeds: Mapping[str, Array]) -> dict[str, Array]:
     """Every output, in the graph's order. A sequence becomes `name.0`, `name.1`; bfloat16 is widened to float32."""
     try:
-        results = _fetch(session, {name: np.require(feed, requirements="CAE") for name, feed in feeds.items()})
+        results = _fetch(
+            session, {name: np.require(feed, requirements=["C", "A", "E"]) for name, feed in feeds.items()}
+        )
     except Exception as error:
-        raise Refused(str(error).strip()) from error
+        raise Refused(_plain(error)) from error
     outputs: dict[str, Array] = {}
     for output in session.get_outputs():
         outputs |= _flatten(output.name, results[output.name])

@@ -1,15 +1,12 @@
 """Which of ONNX Runtime's graph passes changed a graph: the suspects that diagnosis turns off one by one."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
-
-import onnx
 
 from parity.providers import cuda, gpu, ort
 from parity.providers.base import Target
 from parity.providers.native_log import native_log
-from parity.providers.placement import read_structure, subgraphs
+from parity.providers.structure import operators, read_structure
 
 INFO = 1
 _MODIFIED = re.compile(r"GraphTransformer (\S+) modified: 1")
@@ -62,7 +59,7 @@ def applied_passes(graph: Path, target: Target) -> list[str]:
     if target.provider == "trt-engine" or not target.optimize:
         return []
     changed = [name for name in _transformers_that_changed(graph, target) if name not in _REQUIRED]
-    ops = set(_operators(read_structure(graph)))
+    ops = operators(read_structure(graph))
     rules = [
         rule
         for holder in changed
@@ -89,11 +86,3 @@ def _transformers_that_changed(graph: Path, target: Target) -> list[str]:
     with native_log() as log:
         ort.load(graph, target, providers, options)
     return _MODIFIED.findall("\n".join(log))
-
-
-def _operators(model: onnx.ModelProto) -> Iterator[str]:
-    pending = [*model.graph.node, *(node for function in model.functions for node in function.node)]
-    while pending:
-        node = pending.pop()
-        pending += [inner for body in subgraphs(node) for inner in body.node]
-        yield node.op_type

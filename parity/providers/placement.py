@@ -8,10 +8,12 @@ from pathlib import Path
 import onnx
 
 from parity.providers.base import Refused
+from parity.providers.structure import read_structure
 
 _READS_SHAPE = {"Shape", "Size"}
 _PLUMBING = {
     *_READS_SHAPE,
+    *("If", "Loop", "Scan"),
     *("Cast", "CastLike", "QuantizeLinear", "DequantizeLinear", "MemcpyFromHost", "MemcpyToHost"),
     *("Constant", "Identity", "Dropout", "Flatten", "Reshape", "Squeeze", "Unsqueeze"),
 }
@@ -26,14 +28,7 @@ class Placed:
     op: str
 
 
-def read_structure(graph: Path) -> onnx.ModelProto:
-    try:
-        return onnx.load(graph, load_external_data=False)
-    except Exception as error:
-        raise Refused(f"{graph.name} is not an ONNX model: {error}") from error
-
-
-def subgraphs(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
+def _subgraphs(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
     for attribute in node.attribute:
         yield from [attribute.g] if attribute.HasField("g") else attribute.graphs
 
@@ -42,7 +37,7 @@ def _trace(graph: onnx.GraphProto, data: set[str]) -> Iterator[tuple[onnx.NodePr
     """Each node, and whether it depends on an input's values rather than on constants and shapes alone."""
     data |= {value.name for value in graph.input} - {weight.name for weight in graph.initializer}
     for node in graph.node:
-        inner = [entry for body in subgraphs(node) for entry in _trace(body, data)]
+        inner = [entry for body in _subgraphs(node) for entry in _trace(body, data)]
         yield from inner
         reads_data = not data.isdisjoint(node.input) or any(reads for _, reads in inner)
         if reads_data and node.op_type not in _READS_SHAPE:
@@ -57,7 +52,6 @@ def count_cpu_fallback(graph: Path, placed: Iterable[Placed], provider: str, cpu
     shape_nodes = {node.name for node, _ in traced} - data_nodes - {""}
     computing = [node for node in placed if node.op not in _PLUMBING and node.name not in shape_nodes]
     taken = Counter(node.provider for node in computing)
-    # The graph's own nodes decide: one that no provider has a half-precision kernel for goes to the CPU unrecorded.
     ops = sorted({node.op_type for node, reads_data in traced if reads_data} - _PLUMBING)
     if ops and not taken[provider]:
         raise Refused(

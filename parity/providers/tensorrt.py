@@ -1,18 +1,17 @@
-"""ONNX Runtime's TensorRT provider.
-
-No precision flag is set: the provider then builds a strongly typed network, which computes in the graph's own types.
-"""
+"""ONNX Runtime's TensorRT provider."""
 
 import ctypes
 import importlib
 from collections.abc import Mapping
 from pathlib import Path
 
+import onnx
+
 from parity.providers import cuda, gpu, installed, ort
 from parity.providers.base import Array, Refused, ShapeRange, Target
 from parity.providers.engine_cache import Stash, engine_archive, timing_archive
 from parity.providers.ort import onnxruntime
-from parity.providers.placement import read_structure
+from parity.providers.structure import element_types, operators, read_structure
 
 TENSORRT = "TensorrtExecutionProvider"
 _PROFILE_OPTIONS = ("trt_profile_min_shapes", "trt_profile_opt_shapes", "trt_profile_max_shapes")
@@ -20,11 +19,24 @@ _PROFILE_OPTIONS = ("trt_profile_min_shapes", "trt_profile_opt_shapes", "trt_pro
 _FILE_OPTIONS = {"trt_int8_calibration_table_name", "trt_extra_plugin_lib_paths"}
 
 
-def profile_options(graph: Path, shapes: Mapping[str, ShapeRange]) -> dict[str, str]:
+def precision_options(model: onnx.ModelProto, target: Target) -> dict[str, str]:
+    """The provider's network is weakly typed: whatever the graph says, it uses only the types that are enabled."""
+    if target.precision in ("fp32", "tf32"):
+        return {}
+    types = element_types(model)
+    used = {
+        "trt_fp16_enable": onnx.TensorProto.FLOAT16 in types,
+        "trt_bf16_enable": onnx.TensorProto.BFLOAT16 in types,
+        "trt_int8_enable": "DequantizeLinear" in operators(model),
+    }
+    return {option: "True" for option, needed in used.items() if needed}
+
+
+def profile_options(model: onnx.ModelProto, shapes: Mapping[str, ShapeRange]) -> dict[str, str]:
     """One engine for all the declared sizes. Without these, the provider builds again at each new size."""
     dynamic = [
         value.name
-        for value in read_structure(graph).graph.input
+        for value in model.graph.input
         if value.name in shapes and not all(dim.dim_value > 0 for dim in value.type.tensor_type.shape.dim)
     ]
     if not dynamic or any(separator in name for name in dynamic for separator in ":,"):
@@ -61,10 +73,12 @@ class TensorrtSession(cuda.GpuSession):
         if _FILE_OPTIONS & target.options.keys():
             target = target.model_copy(update={"engine_cache": None})
         self._graph, self._target = graph, target
-        self._profile = {} if target.options.keys() & _PROFILE_OPTIONS else profile_options(graph, shapes)
+        model = read_structure(graph)
+        self._options = precision_options(model, target) | cuda.user_options(target)
+        self._profile = {} if target.options.keys() & _PROFILE_OPTIONS else profile_options(model, shapes)
         self._engines = Stash(engine_archive(graph, target, self.proof, self._profile))
         self._timings = Stash(timing_archive(target, self.proof))
-        self._warm = any(any(stash.folder.iterdir()) for stash in (self._engines, self._timings))
+        self._warm = self._engines.restored or self._timings.restored
         try:
             self._load()
         except BaseException:
@@ -96,7 +110,7 @@ class TensorrtSession(cuda.GpuSession):
     def _providers(self) -> ort.Providers:
         caching = self._target.engine_cache is not None
         options = {
-            **cuda.user_options(self._target),
+            **self._options,
             **self._profile,
             "trt_engine_cache_enable": str(caching),
             "trt_timing_cache_enable": str(caching),

@@ -12,7 +12,7 @@ from onnx import TensorProto
 from parity.providers import canary, gpu, installed
 from parity.providers.base import Array, Refused, Session, ShapeRange, Target, Unavailable
 from parity.providers.engine_cache import Stash, engine_archive, timing_archive
-from parity.providers.placement import read_structure
+from parity.providers.structure import read_structure
 from parity.providers.trt_build import Library, Network, Profile, load_library
 from parity.providers.trt_run import Device, Runner
 
@@ -24,7 +24,7 @@ def _prove(library: Library, device: Device) -> None:
     try:
         with canary.written() as graph:
             plan = Network(library, graph).build({}, Target(provider="trt-engine"))
-        Runner(library, plan, device).run(canary.feeds())
+            Runner(library, plan, device).run(canary.feeds())
     except Refused as error:
         hint = "TensorRT for RTX does not run on H100 and later data-centre GPUs. " * (library.name == "tensorrt_rtx")
         raise Unavailable(

@@ -95,9 +95,10 @@ class Runner:
     def _dtype(self, name: str) -> np.dtype[Any]:
         trt, kind = self.library.trt, self.engine.get_tensor_dtype(name)
         try:
-            return np.dtype(ml_dtypes.bfloat16 if kind == trt.bfloat16 else trt.nptype(kind))
+            dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16 if kind == trt.bfloat16 else trt.nptype(kind))
         except TypeError as error:
             raise Refused(f"`{name}` has the type {kind.name}, which cannot be compared.") from error
+        return dtype
 
     def _bind_input(self, name: str, feeds: Mapping[str, Array]) -> torch.Tensor:
         if (source := graph_name(name, feeds)) not in feeds:
