@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
         return ExitCode.PASS
     try:
         with Client(Settings.from_environ(os.environ), "pull-requests: write") as client:
-            if number := number or target.followed_number(client, event, report.base and report.base.ref):
+            if number := number or target.followed_number(client, event, report.base.ref if report.base else None):
                 _post(target.PullRequest(client, number), report, link, event, args)
             else:
                 print("No comment: no open pull request has the measured commit as its head.")

@@ -168,7 +168,15 @@ class FakeGitHub:
                     return fault
         return None
 
+    def _identity(self, request):
+        """As on GitHub, `/user` is closed to a bot's token."""
+        if request.verb == "POST":
+            return Reply(200, {"data": {"viewer": {"login": self.author["login"]}}})
+        return Reply(200, self.author) if self.author["type"] == "User" else error(403, "Resource not accessible")
+
     def _dispatch(self, request):
+        if self.validate and re.fullmatch(r"(/api(/v3)?)?/(user|graphql)", request.path):
+            return self._identity(request)
         for verb, pattern, handler, operation in self._routes:
             if verb == request.verb and (match := pattern.fullmatch(request.path)):
                 request.args = {k: int(v) if v.isdigit() else unquote(v) for k, v in match.groupdict().items()}
