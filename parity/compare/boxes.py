@@ -100,10 +100,15 @@ def layouts(outputs: Arrays, rules: Mapping[str, OutputRule]) -> Iterator[Layout
             groups[name.rpartition(".")[0]].append(name)
     for names in groups.values():
         while tables := [name for name in names if rules[name].task == "detection" and _holds_boxes(outputs[name])]:
-            boxes = max(tables, key=lambda name: (_called(name, ("box", "det")), outputs[name].ndim))
+            boxes = max(tables, key=lambda name: _likeness(name, outputs[name]))
             layout = _around(boxes, [name for name in names if name != boxes], outputs)
             names = [name for name in names if name not in (*layout.names, *layout.counts, *layout.extras)]
             yield layout
+
+
+def _likeness(name: str, table: Array) -> tuple[int, ...]:
+    """Ranks tables by how much they look like the boxes. The scores of four boxes also have a last axis of 4."""
+    return _called(name, ("box",)), table.ndim, not _called(name, _SCORE_WORDS), table.shape[-1] == 4
 
 
 def _holds_boxes(values: Array) -> bool:

@@ -126,10 +126,12 @@ def _suspect(
     large, large_error = profile.rms(np.flatnonzero(profile.sums[0] * _GAP**2 > profile.sums[0].max()))
     smallness, filled = size / large, profile.sums[2, channels].sum()
     rounding_sized = error <= _MARGIN * max(large_error, budget.step * large)
-    chance = _chance(width, len(channels), smallness, filled)
-    if rounding_sized and chance > 1e-3:
+    elements = profile.count * len(channels)
+    # Zeros, as a ReLU makes them, are no evidence of a small scale.
+    chance = _chance(width, len(channels), smallness * math.sqrt(elements / (filled or 1)), filled)
+    if rounding_sized and (filled < 3 or chance > 1e-3):
         return None  # Too few elements: some of any tensor's are near zero.
-    faint = probabilities or smallness < _NOISE or filled < profile.count * len(channels) / 4
+    faint = probabilities or smallness < _NOISE or filled < elements / 4
     # A channel that hardly depends on the input is one draw of chance, however many elements it has.
     by_chance = chance > 1e-7 or _chance(width, len(channels), smallness, len(channels)) > 0.01
     what = (

@@ -1,13 +1,14 @@
 """The verdict on one list of detections over all samples. It replaces the tensor checks, since order is free."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from parity.compare import structure
-from parity.compare.boxes import Boxes, Layout, is_count
-from parity.compare.budgets import FP32
-from parity.compare.matching import Match, Tolerance, iou, match, unexplained
+from parity.compare import box_ties, structure
+from parity.compare.box_ties import Comparison
+from parity.compare.boxes import Layout, is_count
+from parity.compare.matching import Tolerance, iou
 from parity.compare.metrics import Gap, measure
 from parity.compare.pairs import Array, Arrays, Fault, Outcome, Pair
 from parity.compare.reruns import Reruns
@@ -16,21 +17,18 @@ from parity.compare.words import counted, percent
 from parity.names import Precision
 from parity.report.schema import Output
 
-NOTHING_FOUND = "no detections on either side"
-
 
 @dataclass
 class _Sample:
     layout: Layout
-    expected: int = 0
-    returned: int = 0
+    finding: str = ""
+    """Empty unless the sample fails."""
+    severity: float = math.inf
+    could_be_ties: bool = False
     matched: int = 0
     missing: int = 0
     extra: int = 0
-    wrong: int = 0
-    """Boxes that are missing, extra, moved or rescored, with no tie to explain it."""
-    finding: str = ""
-    broken: bool = False
+    altered: int = 0
     lowest_iou: float | None = None
     gaps: dict[str, Gap] = field(default_factory=dict)
 
@@ -42,84 +40,48 @@ class DetectionJudge:
 
     def observe(self, sample: int, pair: Pair, layout: Layout) -> dict[str, tuple[Array | None, Array]]:
         """Takes in one sample. Returns the other per-box outputs of both sides, cut down to the matched boxes."""
-        record = self._samples[sample] = _Sample(layout)
-        reference, result = layout.read(pair.reference), layout.read(pair.result)
-        fault = self._structure_fault(pair, layout, result)
-        if fault or reference is None or result is None:
-            record.broken, record.finding = True, fault or "ONNX's boxes, scores and labels differ in number"
+        fault = _structure_fault(pair, layout, self._precision)
+        if fault or (found := self._compare(pair, layout)) is None:
+            self._samples[sample] = _Sample(layout, fault or "ONNX's boxes, scores and labels differ in number")
             return {}
-        reference, result = reference.finite(), result.finite()
-        pairs = match(result, reference, self._tolerance)
-        missing, extra = self._unexplained(result, reference, pairs, pair.reference, layout)
-        record.expected, record.returned, record.matched = len(reference), len(result), len(pairs.theirs)
-        record.missing, record.extra = len(pairs.missing), len(pairs.extra)
-        record.wrong = len(missing) + len(extra) + int((pairs.moved | pairs.rescored).sum())
-        record.finding = _describe(result, reference, pairs, missing, extra) if record.wrong else ""
-        want, got = reference[pairs.theirs], result[pairs.ours]
-        proper = (want.corners[:, 2:] > want.corners[:, :2]).all(axis=1)
-        record.lowest_iou = float(iou(want.corners, got.corners)[proper].min()) if proper.any() else None
-        depth = pair.reference[layout.boxes].ndim - 1
-        lead = pair.result[layout.boxes].shape[:depth]
-        rows = {
-            name: (_take(pair.result.get(name), got.rows, lead), _take(pair.reference[name], want.rows, None, depth))
-            for name in [*layout.names, *layout.extras]
-        }
+        record = self._samples[sample] = _summarise(found, layout)
+        ours, theirs = found.result.rows[found.pairs.ours], found.reference.rows[found.pairs.theirs]
         for name in layout.names if record.matched else ():
-            ours, theirs = rows[name]
-            assert ours is not None and theirs is not None
-            record.gaps[name] = measure(ours.reshape(theirs.shape), theirs).body
-        return {name: (rows[name][0], theirs) for name in layout.extras if (theirs := rows[name][1]) is not None}
+            got, want = _entries(pair.result, name, layout, ours), _entries(pair.reference, name, layout, theirs)
+            record.gaps[name] = measure(got.reshape(want.shape), want).body
+        return {
+            name: (
+                _entries(pair.result, name, layout, ours) if name in pair.result else None,
+                _entries(pair.reference, name, layout, theirs),
+            )
+            for name in (layout.extras if record.matched else ())
+        }
 
-    def _unexplained(
-        self, result: Boxes, reference: Boxes, pairs: Match, outputs: Arrays, layout: Layout
-    ) -> tuple[Array, Array]:
-        if not layout.scored(outputs[layout.boxes]):
-            return pairs.missing, pairs.extra
-        return unexplained(result, reference, pairs, self._tolerance)
-
-    def _structure_fault(self, pair: Pair, layout: Layout, result: Boxes | None) -> str | None:
-        for name in [*layout.names, *layout.counts]:
-            if name not in pair.result:
-                return f"ONNX does not return `{name}`"
-        if result is None or not (table := pair.result[layout.boxes]).size:
+    def _compare(self, pair: Pair, layout: Layout) -> Comparison | None:
+        result, reference = layout.read(pair.result), layout.read(pair.reference)
+        if result is None or reference is None:
             return None
-        wanted = pair.reference[layout.boxes]
-        if table.ndim != wanted.ndim or table.shape[:-2] != wanted.shape[:-2] or table.shape[-1] != wanted.shape[-1]:
-            return structure.shape_fault(table, wanted)
-        for name in layout.names:
-            got, want = pair.result[name], pair.reference[name]
-            if fault := structure.dtype_fault(got, want, self._precision):
-                return fault
-            if (count := int((~np.isfinite(got)).sum())) != (~np.isfinite(want)).sum():
-                return f"ONNX's detections hold {counted(count, 'value')} that are NaN or infinite, unlike PyTorch's"
-        wrong = [name for name in layout.counts if not is_count(pair.result[name], result, table)]
-        return f"`{wrong[0]}` is not the number of boxes that ONNX returns" if wrong else None
+        scored = layout.scored(pair.reference[layout.boxes])
+        return box_ties.compare(result.finite(), reference.finite(), self._tolerance, scored=scored)
 
     def conclude(self, reruns: Reruns) -> Outcome:
         records = self._samples
-        failed = sorted((s for s in records if records[s].finding), key=lambda s: _rank(records[s]), reverse=True)
-        if all(_could_be_ties(records[sample]) for sample in failed):
+        failed = sorted((at for at in records if records[at].finding), key=lambda at: -records[at].severity)
+        if all(records[sample].could_be_ties for sample in failed):
             failed = [sample for sample in failed if not self._ties_in_pytorch(sample, reruns)]
         faults = [Fault(sample, records[sample].finding) for sample in failed]
-        matched, expected = (sum(getattr(one, key) for one in records.values()) for key in ("matched", "expected"))
-        ties = sum(max(one.missing + one.extra, one.wrong) for one in records.values())
+        matched, missing = sum(one.matched for one in records.values()), sum(one.missing for one in records.values())
+        ties = any(one.missing or one.extra or one.altered for one in records.values())
         names = dict.fromkeys(name for one in records.values() for name in (*one.layout.names, *one.layout.counts))
         outputs = [self._figures(name, faults) for name in names]
         for output in outputs:
             output.status = "fail" if faults else "pass" if matched else "inconclusive"
-        if faults:
-            outputs[0].finding = faults[0].finding
-        elif matched:
-            outputs[0].finding = f"{matched:,} of {counted(expected, 'box')} matched"
-            outputs[0].finding += ", and the differences are ties" if ties else ""
-        else:
-            outputs[0].finding = "no detections but at the score threshold" if ties else NOTHING_FOUND
-        overlaps = [one.lowest_iou for one in records.values() if one.lowest_iou is not None]
+        outputs[0].finding = faults[0].finding if faults else _agreement(matched, matched + missing, ties)
         outputs[0].metrics = {
             "matched_boxes": matched,
-            "missing_boxes": sum(one.missing for one in records.values()),
+            "missing_boxes": missing,
             "extra_boxes": sum(one.extra for one in records.values()),
-            "min_iou": min(overlaps, default=None),
+            "min_iou": min((one.lowest_iou for one in records.values() if one.lowest_iou is not None), default=None),
         }
         return Outcome(outputs, faults, identical=not ties and not any(output.max_abs for output in outputs))
 
@@ -140,58 +102,80 @@ class DetectionJudge:
 
     def _ties_in_pytorch(self, sample: int, reruns: Reruns) -> bool:
         """Whether noise makes PyTorch drop and find the same boxes: ties in NMS, or at a threshold not known here."""
-        pair, record = reruns.pairs[sample], self._samples[sample]
-        layout, tolerance = record.layout, self._tolerance
-        reference, result = (
-            boxes.finite() for side in (pair.reference, pair.result) if (boxes := layout.read(side)) is not None
-        )
-        pairs = match(result, reference, tolerance)
-        missing, extra = self._unexplained(result, reference, pairs, pair.reference, layout)
-        strange = np.union1d(extra, pairs.ours[pairs.moved | pairs.rescored])
-        asked = False
-        for runs in reruns.nudged(sample, tolerance.budget):
-            asked = True
-            for boxes in (boxes.finite() for run in runs if (boxes := layout.read(run)) is not None):
-                missing = np.setdiff1d(missing, match(boxes, reference, tolerance).missing)
-                again = match(result, boxes, tolerance)
-                strange = np.setdiff1d(strange, again.ours[~(again.moved | again.rescored)])
-            if len(missing) + len(strange) <= self._stragglers(record):
+        layout = self._samples[sample].layout
+        found = self._compare(reruns.pairs[sample], layout)
+        assert found is not None, "the sample was compared before"
+        if box_ties.only_stragglers(found):
+            return True
+        for runs in reruns.nudged(sample, self._tolerance.budget):
+            for run in runs:
+                if (rerun := layout.read(run)) is not None:
+                    found = box_ties.without_rerun(found, rerun.finite())
+            if box_ties.only_stragglers(found):
                 return True
-        return not asked and record.wrong <= self._stragglers(record)
-
-    def _stragglers(self, record: _Sample) -> int:
-        """In a long list, rounding decides some ties in NMS that no few reruns will all reproduce."""
-        budget = self._tolerance.budget
-        return 0 if budget == FP32 else int(budget.flips * record.matched)
-
-
-def _take(values: Array | None, rows: Array, lead: tuple[int, ...] | None, depth: int = 0) -> Array | None:
-    """These boxes' entries. An output that lacks an entry for each box is left whole, to fail on its shape."""
-    if values is None or (lead is not None and values.shape[: len(lead)] != lead):
-        return values
-    depth = depth if lead is None else len(lead)
-    return values.reshape(int(np.prod(values.shape[:depth])), *values.shape[depth:])[rows]
-
-
-def _rank(record: _Sample) -> tuple[bool, float]:
-    return record.broken, record.wrong / max(record.expected, 1)
-
-
-def _could_be_ties(record: _Sample) -> bool:
-    if record.broken or (not record.matched and record.expected + record.returned > 1):
         return False
-    return record.wrong <= max(2, record.expected / 2)
 
 
-def _describe(result: Boxes, reference: Boxes, pairs: Match, missing: Array, extra: Array) -> str:
+def _structure_fault(pair: Pair, layout: Layout, precision: Precision) -> str | None:
+    if absent := [name for name in (*layout.names, *layout.counts) if name not in pair.result]:
+        return f"ONNX does not return `{absent[0]}`"
+    result, table, wanted = layout.read(pair.result), pair.result[layout.boxes], pair.reference[layout.boxes]
+    if not table.size:
+        return None
+    if table.ndim != wanted.ndim or table.shape[:-2] != wanted.shape[:-2] or table.shape[-1] != wanted.shape[-1]:
+        return structure.shape_fault(table, wanted)
+    for name in layout.names:
+        got, want = pair.result[name], pair.reference[name]
+        if fault := structure.dtype_fault(got, want, precision):
+            return fault
+        if (ours := int((~np.isfinite(got)).sum())) != (theirs := int((~np.isfinite(want)).sum())):
+            return f"ONNX's detections hold {counted(ours, 'NaN or infinite value')} where PyTorch's hold {theirs}"
+    wrong = [name for name in layout.counts if result is not None and not is_count(pair.result[name], result, table)]
+    return f"`{wrong[0]}` is not the number of boxes that ONNX returns" if wrong else None
+
+
+def _entries(outputs: Arrays, name: str, layout: Layout, rows: Array) -> Array:
+    """An output's entries for these boxes. One that lacks an entry for each box is left whole, to fail on its shape."""
+    values, lead = outputs[name], outputs[layout.boxes].shape[:-1]
+    if values.shape[: len(lead)] != lead:
+        return values
+    return np.asarray(values[np.unravel_index(rows, lead)])
+
+
+def _summarise(found: Comparison, layout: Layout) -> _Sample:
+    pairs, expected = found.pairs, len(found.reference)
+    want, got = found.reference.corners[pairs.theirs], found.result.corners[pairs.ours]
+    proper = (want[:, 2:] > want[:, :2]).all(axis=1)
+    some_agree = len(pairs.theirs) > 0 or expected + len(found.result) == 1
+    return _Sample(
+        layout,
+        finding=_describe(found) if found.wrong else "",
+        severity=found.wrong / max(expected, 1),
+        could_be_ties=some_agree and found.wrong <= max(2, expected / 2),
+        matched=len(pairs.theirs),
+        missing=len(pairs.missing),
+        extra=len(pairs.extra),
+        altered=len(found.altered),
+        lowest_iou=float(iou(want, got)[proper].min()) if proper.any() else None,
+    )
+
+
+def _agreement(matched: int, expected: int, ties: bool) -> str:
+    if matched:
+        return f"{matched:,} of {counted(expected, 'box')} matched{', and the differences are ties' if ties else ''}"
+    return "no detections but at the score threshold" if ties else "no detections on either side"
+
+
+def _describe(found: Comparison) -> str:
+    result, reference, pairs = found.result, found.reference, found.pairs
     theirs = f"PyTorch's {counted(len(reference), 'box')}"
     if not len(reference):
         return f"ONNX found {counted(len(result), 'box')} where PyTorch found none"
     if not len(pairs.theirs):
         return f"ONNX found none of {theirs}" + (f", and {len(result):,} that PyTorch did not" if len(result) else "")
-    parts = [f"missed {len(missing):,} of {theirs}"] if len(missing) else []
-    if len(extra):
-        parts.append(f"found {counted(len(extra), 'extra box')}")
+    parts = [f"missed {len(found.missing):,} of {theirs}"] if len(found.missing) else []
+    if len(found.extra):
+        parts.append(f"found {counted(len(found.extra), 'extra box')}")
     want, got = reference[pairs.theirs], result[pairs.ours]
     if pairs.moved.any():
         distance = np.abs(want.corners - got.corners)[pairs.moved].max()
@@ -199,4 +183,4 @@ def _describe(result: Boxes, reference: Boxes, pairs: Match, missing: Array, ext
     if pairs.rescored.any():
         change = np.abs(want.scores - got.scores).max() / np.abs(want.scores).max()
         parts.append(f"changed {counted(int(pairs.rescored.sum()), 'score')} by up to {percent(change)}")
-    return f"ONNX {' and '.join(parts)}"
+    return f"ONNX {', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else f"ONNX {parts[0]}"

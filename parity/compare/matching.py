@@ -1,4 +1,4 @@
-"""Pairs PyTorch's boxes with ONNX's, in any order, and tells ties from boxes that are missing or wrong."""
+"""Pairs PyTorch's boxes with ONNX's, in any order."""
 
 from dataclasses import dataclass
 
@@ -10,8 +10,7 @@ from parity.compare.pairs import Array
 from parity.compare.rules import elementwise
 from parity.config.schema import OutputRule
 
-SAME_OBJECT = 0.5
-_ROUND_CUTS = np.array([0.0, 0.001, 0.005, 0.01, 0.02, 0.03, *np.arange(1, 20) / 20, 0.99])
+_SAME_OBJECT = 0.5
 # Past this many candidate pairs, each box takes its nearest neighbour instead of the best overall assignment.
 _LARGEST_ASSIGNMENT = 1 << 21
 _FORBIDDEN = 1e9
@@ -51,6 +50,10 @@ class Match:
     missing: Array
     extra: Array
 
+    @property
+    def close(self) -> Array:
+        return ~(self.moved | self.rescored)
+
 
 def iou(first: Array, second: Array) -> Array:
     """Of corners that broadcast against each other."""
@@ -69,7 +72,7 @@ def match(result: Boxes, reference: Boxes, tolerance: Tolerance) -> Match:
         off = (np.abs(want.corners - got.corners) / reach[theirs].clip(min=1e-100)).max(axis=-1)
         score_off = np.abs(want.scores - got.scores) / score_reach[theirs].clip(min=1e-100)
         overlap, worst = iou(want.corners, got.corners), np.maximum(off, score_off)
-        allowed = (want.labels == got.labels) & (want.images == got.images) & ((off <= 1) | (overlap >= SAME_OBJECT))
+        allowed = (want.labels == got.labels) & (want.images == got.images) & ((off <= 1) | (overlap >= _SAME_OBJECT))
         return np.where(allowed, np.where(worst <= 1, (off + score_off) / 4, 4 - overlap), _FORBIDDEN)
 
     # Most boxes stand in the same place on both sides, which spares the assignment.
@@ -112,40 +115,3 @@ def _nearest(reference: Boxes, result: Boxes) -> tuple[Array, Array]:
     want, got = (np.column_stack([side.corners, side.scores, side.labels * 1e6]) for side in (reference, result))
     columns, rows = np.unique(KDTree(got).query(want)[1], return_index=True)
     return rows, columns
-
-
-def unexplained(result: Boxes, reference: Boxes, pairs: Match, tolerance: Tolerance) -> tuple[Array, Array]:
-    """The missing and the extra boxes that are neither at the score threshold nor in a tie at the top-k cut."""
-    scores = np.concatenate([reference.scores, result.scores])
-    if not len(pairs.missing) and not len(pairs.extra):
-        return pairs.missing, pairs.extra
-    # A tie is as wide as the scores' rounding was seen to be, within the budget.
-    noise = np.abs(reference.scores[pairs.theirs] - result.scores[pairs.ours]).max(initial=0.0)
-    budget, top = tolerance.budget, np.abs(scores).max()
-    tie = float(np.clip(4 * noise, max(budget.resolution, 1e-3) * top, budget.item * top))
-    missing, extra = pairs.missing, pairs.extra
-    given = tolerance.score_rule.score_threshold
-    if given is None:
-        given = tolerance.rule.score_threshold
-    # A round number can be the threshold only if no box on either side lies under it.
-    cuts = _ROUND_CUTS[scores.min() + budget.step >= _ROUND_CUTS][-1:] if given is None else np.array([given])
-    for cut in cuts:
-        out, came = np.abs(reference.scores[missing] - cut) <= tie, np.abs(result.scores[extra] - cut) <= tie
-        # A threshold that is only guessed does not excuse most of the boxes.
-        if given is not None or max(out.sum(), came.sum()) <= max(len(pairs.theirs), 1):
-            missing, extra = missing[~out], extra[~came]
-    for image in np.intersect1d(reference.images[missing], result.images[extra]):
-        want, got = reference.images == image, result.images == image
-        last = min(reference.scores[want].min(), result.scores[got].min()) + tie
-        out = missing[want[missing] & (reference.scores[missing] <= last)]
-        came = extra[got[extra] & (result.scores[extra] <= last)]
-        if want.sum() == got.sum() and _swapped(reference[out], result[came], int(want[pairs.theirs].sum())):
-            missing, extra = np.setdiff1d(missing, out), np.setdiff1d(extra, came)
-    return missing, extra
-
-
-def _swapped(out: Boxes, came: Boxes, matched: int) -> bool:
-    """Whether other objects took the last places, rather than the same ones coming back moved or mislabelled."""
-    if not 0 < len(out) == len(came) <= min(matched, 1000):
-        return False
-    return bool(iou(out.corners[:, None], came.corners[None, :]).max() < 0.2)

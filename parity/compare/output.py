@@ -91,9 +91,8 @@ class OutputJudge:
         values = self._judge_values(reruns)
         task = self._task.conclude(values.budget) if self._task else TaskResult()
         # A tolerance that the user chose decides alone. The task still says what is seen.
-        faults = [*([] if sets_tolerance(self.rule) else task.faults)]
-        faults += [Fault(fault.sample, task.seen.get(fault.sample, fault.finding)) for fault in values.faults]
-        faults = [*self._broken, *faults]
+        faults = [*self._broken, *([] if sets_tolerance(self.rule) else task.faults)]
+        faults += [self._as_seen(fault, task) for fault in values.faults]
         compared = any(found.body.count or found.fills.count for found in self._samples.values())
         output = self._figures(values, faults)
         output.metrics = task.metrics
@@ -102,7 +101,8 @@ class OutputJudge:
         elif compared:
             ties = sum(self._flips.values()) if not sets_tolerance(self.rule) else 0
             output.status = "pass"
-            output.finding = task.summary or (f"ties flip {counted(ties, 'value')}" if ties else "")
+            seen = task.faults[0].finding if task.faults else task.summary
+            output.finding = seen or (f"ties flip {counted(ties, 'value')}" if ties else "")
         else:
             output.status = "inconclusive"
             output.finding = f"{'NaN or infinite' if self._samples else 'empty'} on both sides in every sample"
@@ -115,16 +115,20 @@ class OutputJudge:
             all_zero=not any(found.body.peak or found.fills.count or found.clipped for found in samples),
         )
 
+    def _as_seen(self, fault: Fault, task: TaskResult) -> Fault:
+        seen = task.seen.get(fault.sample)
+        if seen is None:
+            return fault
+        return Fault(fault.sample, seen if fault.sample in self._flips else f"{fault.finding}, and {seen}")
+
     def _judge_values(self, reruns: Reruns) -> FloatResult:
         if sets_tolerance(self.rule):
             return FloatResult(self._budget, sorted(self._over_tolerance, key=lambda fault: -self._error(fault.sample)))
         values = self._floats.conclude(reruns)
-        if values.faults and all(self._holds_labels(fault.sample, reruns) for fault in values.faults):
-            if all(self._only_ties(fault.sample, reruns) for fault in values.faults):
-                bodies = {fault.sample: self._samples[fault.sample].body for fault in values.faults}
-                values.errors |= {sample: body.differing / body.count for sample, body in bodies.items()}
-                values.faults = []
-            return values
+        failed = {fault.sample: self._samples[fault.sample].body for fault in values.faults}
+        if all(self._holds_labels(at, reruns) for at in failed) and all(self._only_ties(at, reruns) for at in failed):
+            values.errors |= {sample: body.differing / body.count for sample, body in failed.items()}
+            values.faults = []
         flipped = sorted((sample for sample in self._flips if self._flips[sample]), key=self._error, reverse=True)
         # One sample that is plainly wrong settles it, and the others then need no rerun.
         while flipped and self._only_ties(flipped[0], reruns):

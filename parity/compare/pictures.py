@@ -136,7 +136,7 @@ def _detections(pair: Pair, layout: Layout) -> Panels | None:
         return None
     # The eye sees about as much as fp16 does.
     pairs = match(result, reference, Tolerance(FP16, OutputRule(), OutputRule()))
-    good = ~(pairs.moved | pairs.rescored)
+    good = pairs.close
     same = reference[pairs.theirs[good]]
     missing = reference[np.setdiff1d(np.arange(len(reference)), pairs.theirs[good])]
     extra = result[np.setdiff1d(np.arange(len(result)), pairs.ours[good])]

@@ -186,6 +186,14 @@ def crowd(count, seed):
     return np.column_stack(columns).astype(np.float32)
 
 
+def test_in_a_long_list_only_a_box_with_a_rival_may_go_unexplained():
+    grid = np.float32([[100 * n, 0, 100 * n + 50, 50, 0.9 - n / 97, 1] for n in range(40)])
+    reference = np.vstack([np.float32([[0, 20, 50, 70, 0.85, 1]]), grid])
+    assert detect(reference, grid, "fp16").status == "pass"
+    assert detect(reference, grid).status == "fail"
+    assert detect(reference, np.delete(reference, 9, axis=0), "fp16").status == "fail"
+
+
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(st.integers(2, 150) | st.just(3000), st.integers(0, 99))
 def test_any_shuffled_crowd_matches_in_fp16_until_its_best_box_is_lost(count, seed):
