@@ -13,8 +13,8 @@ import uuid
 import zipfile
 from pathlib import Path
 
+from parity.graph import files
 from parity.providers.base import Refused, Target
-from parity.providers.structure import read_structure, side_files
 from parity.report.schema import Proof
 
 
@@ -84,7 +84,7 @@ def _key(*parts: object) -> str:
 
 
 def _digests(graph: Path) -> list[str]:
-    names = sorted(side_files(read_structure(graph)))
+    names = files.data_files(files.load(graph))
     digests = []
     for path in [graph, *(graph.parent / name for name in names)]:
         try:

@@ -24,6 +24,7 @@ ONNX_BFLOAT16 = 16
 _CPP_LOCATION = re.compile(
     r"/\S+\.(?:cc|h|cu):\d+ [^()\n]*::[^()\n]*\((?:[^()\n]|\([^()\n]*\))*\)(?: const)?(?: \[with [^]\n]*\])? "
 )
+_UNPLACED = re.compile(r"(?:Provider type|Could not find an implementation) for (\w+)\S* node with name '(.*)'")
 _CUDA_TRAILER = re.compile(r" ; GPU=-?\d+ ; hostname=.*")
 
 Providers = Sequence[tuple[str, Mapping[str, str]]]
@@ -58,7 +59,11 @@ def load(
             enable_fallback=0,
         )
     except Exception as error:
-        raise Refused(_plain(error).replace(str(graph), graph.name)) from error
+        message = _plain(error).replace(f"Load model from {graph} failed:", "")
+        if unplaced := _UNPLACED.search(message):
+            names = " or ".join(dict.fromkeys([*(name for name, _ in providers), CPU]))
+            message = f"node `{unplaced[2]}` ({unplaced[1]}) has no kernel for its types in {names}."
+        raise Refused(message) from error
 
 
 def execute(session: onnxruntime.InferenceSession, feeds: Mapping[str, Array]) -> dict[str, Array]:

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
+from parity.graph import files, walk
 from parity.providers import cuda, gpu, ort
 from parity.providers.base import Target
 from parity.providers.native_log import native_log
-from parity.providers.structure import operators, read_structure
 
 INFO = 1
 _MODIFIED = re.compile(r"GraphTransformer (\S+) modified: 1")
@@ -59,7 +59,7 @@ def applied_passes(graph: Path, target: Target) -> list[str]:
     if target.provider == "trt-engine" or not target.optimize:
         return []
     changed = [name for name in _transformers_that_changed(graph, target) if name not in _REQUIRED]
-    ops = operators(read_structure(graph))
+    ops = {node.op_type for node in walk.all_nodes(files.load(graph).graph)}
     rules = [
         rule
         for holder in changed

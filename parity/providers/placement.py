@@ -7,8 +7,8 @@ from pathlib import Path
 
 import onnx
 
+from parity.graph import files, walk
 from parity.providers.base import Refused
-from parity.providers.structure import read_structure
 
 _READS_SHAPE = {"Shape", "Size"}
 _PLUMBING = {
@@ -28,16 +28,11 @@ class Placed:
     op: str
 
 
-def _subgraphs(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
-    for attribute in node.attribute:
-        yield from [attribute.g] if attribute.HasField("g") else attribute.graphs
-
-
 def _trace(graph: onnx.GraphProto, data: set[str]) -> Iterator[tuple[onnx.NodeProto, bool]]:
     """Each node, and whether it depends on an input's values rather than on constants and shapes alone."""
-    data |= {value.name for value in graph.input} - {weight.name for weight in graph.initializer}
+    data |= {value.name for value in walk.real_inputs(graph)}
     for node in graph.node:
-        inner = [entry for body in _subgraphs(node) for entry in _trace(body, data)]
+        inner = [entry for body in walk.subgraphs(node) for entry in _trace(body, data)]
         yield from inner
         reads_data = not data.isdisjoint(node.input) or any(reads for _, reads in inner)
         if reads_data and node.op_type not in _READS_SHAPE:
@@ -47,7 +42,7 @@ def _trace(graph: onnx.GraphProto, data: set[str]) -> Iterator[tuple[onnx.NodePr
 
 def count_cpu_fallback(graph: Path, placed: Iterable[Placed], provider: str, cpu: str) -> int:
     """How many computing nodes fell to the CPU. Raises Refused if the graph computes, and none of it on `provider`."""
-    traced = list(_trace(read_structure(graph).graph, set()))
+    traced = list(_trace(files.load(graph).graph, set()))
     data_nodes = {node.name for node, reads_data in traced if reads_data}
     shape_nodes = {node.name for node, _ in traced} - data_nodes - {""}
     computing = [node for node in placed if node.op not in _PLUMBING and node.name not in shape_nodes]

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import onnx
 
+from parity.graph import files, walk
 from parity.providers import cuda, gpu, installed, ort
 from parity.providers.base import Array, Refused, ShapeRange, Target
 from parity.providers.engine_cache import Stash, engine_archive, timing_archive
 from parity.providers.ort import onnxruntime
-from parity.providers.structure import element_types, operators, read_structure
 
 TENSORRT = "TensorrtExecutionProvider"
 _PROFILE_OPTIONS = ("trt_profile_min_shapes", "trt_profile_opt_shapes", "trt_profile_max_shapes")
@@ -23,11 +23,16 @@ def precision_options(model: onnx.ModelProto, target: Target) -> dict[str, str]:
     """The provider's network is weakly typed: whatever the graph says, it uses only the types that are enabled."""
     if target.precision in ("fp32", "tf32"):
         return {}
-    types = element_types(model)
+    nodes = list(walk.all_nodes(model.graph))
+    types = {
+        *(tensor.data_type for _, tensor in walk.all_tensors(model.graph)),
+        *(walk.tensor_type(info).elem_type for info in walk.all_infos(model.graph)),
+        *(each.i for node in nodes if node.op_type == "Cast" for each in node.attribute if each.name == "to"),
+    }
     used = {
         "trt_fp16_enable": onnx.TensorProto.FLOAT16 in types,
         "trt_bf16_enable": onnx.TensorProto.BFLOAT16 in types,
-        "trt_int8_enable": "DequantizeLinear" in operators(model),
+        "trt_int8_enable": any(node.op_type == "DequantizeLinear" for node in nodes),
     }
     return {option: "True" for option, needed in used.items() if needed}
 
@@ -73,7 +78,7 @@ class TensorrtSession(cuda.GpuSession):
         if _FILE_OPTIONS & target.options.keys():
             target = target.model_copy(update={"engine_cache": None})
         self._graph, self._target = graph, target
-        model = read_structure(graph)
+        model = files.load(graph)
         self._options = precision_options(model, target) | cuda.user_options(target)
         self._profile = {} if target.options.keys() & _PROFILE_OPTIONS else profile_options(model, shapes)
         self._engines = Stash(engine_archive(graph, target, self.proof, self._profile))

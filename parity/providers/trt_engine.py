@@ -9,10 +9,10 @@ import ml_dtypes
 import numpy as np
 from onnx import TensorProto
 
+from parity.graph import files
 from parity.providers import canary, gpu, installed
 from parity.providers.base import Array, Refused, Session, ShapeRange, Target, Unavailable
 from parity.providers.engine_cache import Stash, engine_archive, timing_archive
-from parity.providers.structure import read_structure
 from parity.providers.trt_build import Library, Network, Profile, load_library
 from parity.providers.trt_run import Device, Runner
 
@@ -44,7 +44,7 @@ class EngineSession(Session):
         self.proof = gpu.start(target, installed.tensorrt_module() or "tensorrt")
         self._library, self._device = load_library(), Device()
         _prove(self._library, self._device)
-        structure = read_structure(graph).graph
+        structure = files.load(graph).graph
         self._output_types = {value.name: value.type.tensor_type.elem_type for value in structure.output}
         self.proof.versions[self._library.name] = self._library.trt.__version__
         self.proof.nodes = {self._library.name: len(structure.node)}
@@ -91,6 +91,11 @@ class EngineSession(Session):
         if lost := self._output_types.keys() - results.keys():
             raise Refused(f"TensorRT dropped the output `{min(lost)}`.")
         return {name: _as_declared(results[name], kind) for name, kind in self._output_types.items()}
+
+    def warnings(self) -> list[str]:
+        if not self._engine_per_shape:
+            return []
+        return ["TensorRT rejected one profile for all the sizes, so each size ran on an engine of its own."]
 
     def close(self) -> None:
         vars(self).pop("_runner", None)

@@ -66,6 +66,12 @@ def test_a_graph_that_does_not_load_is_refused_without_its_folder(graph, tmp_pat
     assert str(tmp_path) not in str(refusal.value)
 
 
+def test_a_node_with_no_kernel_for_its_type_is_named(graph):
+    path = graph("(bfloat16[1, 1, 4] x) => (bfloat16[1, 1, 3] y) { [pool] y = MaxPool<kernel_shape=[2]>(x) }", opset=22)
+    with pytest.raises(Refused, match=r"`pool` \(MaxPool\) has no kernel"):
+        ort.CpuSession(path, CPU, {})
+
+
 def test_a_failed_run_names_the_node_and_no_cpp_signature(graph):
     path = graph("(float[N] x) => (float[4] y) { s = Constant<value=int64[1]{4}>() [baked] y = Reshape(x, s) }")
     with pytest.raises(Refused, match=r"baked.*cannot be reshaped") as refusal:

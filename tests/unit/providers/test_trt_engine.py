@@ -165,6 +165,7 @@ def test_axes_that_depend_on_each_other_get_an_engine_for_each_shape(builds, gra
         for past in (2, 2, 5):
             feeds = {"past": np.ones(past), "new": np.ones(7 - past), "mask": np.ones(7)}
             assert session.run(feeds)["y"].tolist() == [2] * 7
+        assert "an engine of its own" in session.warnings()[0]
     assert [bounds["past"][2] for bounds in builds] == [[5], [2], [5]]
 
 
