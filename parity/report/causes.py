@@ -107,13 +107,17 @@ class Cause:
 
 def causes(cells: list[Cell], report: Report) -> list[Cause]:
     """The causes of the failing ones among these cells, the most urgent first."""
+    # Each cause searches its report for other fixes of its model, so it gets one that holds only that model.
+    per_model: dict[str, Report] = {}
+    for cell in report.cells:
+        per_model.setdefault(cell.model, report.model_copy(update={"cells": []})).cells.append(cell)
     found: list[Cause] = []
     known: dict[Hashable, Cause] = {}
     for cell in by_urgency([cell for cell in cells if cell.failing]):
         marks = _marks(Cause([cell], report))
         cause = next((known[mark] for mark in marks if mark in known), None)
         if cause is None:
-            found.append(cause := Cause([], report))
+            found.append(cause := Cause([], per_model[cell.model]))
         cause.cells.append(cell)
         known.update(dict.fromkeys(marks, cause))
     return found

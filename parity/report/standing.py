@@ -47,7 +47,7 @@ _FAILURE_NOUNS = {
     Standing.OLD_FAILURE: ("already failing", "already failing"),
 }
 # A pull request can turn the gate green in these ways without mending anything.
-_WEAKENED = {"loosened": "tolerance loosened", "removed": "checks removed"}
+_WEAKENED = {"loosened": "checks loosened", "removed": "checks removed"}
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ NO_GPU = cell("unavailable", provider="cuda")
         ([cell("inconclusive")], {}, "⚠️ nothing was compared, 1 inconclusive"),
         ([cell("skipped")], {}, "⚠️ nothing was compared"),
         ([], {}, "⚠️ nothing was compared"),
-        ([SAME], {"notices": [Notice(kind="loosened", text="x")]}, "⚠️ 1 cell passes, tolerance loosened"),
+        ([SAME], {"notices": [Notice(kind="loosened", text="x")]}, "⚠️ 1 cell passes, checks loosened"),
         ([SAME], {"notices": [Notice(kind="removed", text="x")]}, "⚠️ 1 cell passes, checks removed"),
     ],
 )
