@@ -105,12 +105,17 @@ class Cause:
         return any(key in ours and set(names) - set(ours[key]) for fix in others for key, names in _lists(fix))
 
 
+def by_model(report: Report) -> dict[str, Report]:
+    """A report for each model. A cause searches its report for the model's other fixes, and this keeps that short."""
+    cells: dict[str, list[Cell]] = {}
+    for cell in report.cells:
+        cells.setdefault(cell.model, []).append(cell)
+    return {model: report.model_copy(update={"cells": own}) for model, own in cells.items()}
+
+
 def causes(cells: list[Cell], report: Report) -> list[Cause]:
     """The causes of the failing ones among these cells, the most urgent first."""
-    # Each cause searches its report for other fixes of its model, so it gets one that holds only that model.
-    per_model: dict[str, Report] = {}
-    for cell in report.cells:
-        per_model.setdefault(cell.model, report.model_copy(update={"cells": []})).cells.append(cell)
+    per_model = by_model(report)
     found: list[Cause] = []
     known: dict[Hashable, Cause] = {}
     for cell in by_urgency([cell for cell in cells if cell.failing]):

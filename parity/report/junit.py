@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from parity.report import gate, terminal
+from parity.report.causes import by_model
 from parity.report.escape import log_text, one_line
 from parity.report.schema import Cell, Report
 from parity.report.standing import Standing, settled, standing
@@ -15,11 +16,8 @@ _COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipp
 def render(report: Report) -> str:
     report = settled(report)
     root = Element("testsuites", name="onnx-parity", time=_time(report.seconds))
-    suites: dict[str, Element] = {}
-    for cell in report.cells:
-        if cell.model not in suites:
-            suites[cell.model] = SubElement(root, "testsuite", name=_attribute(cell.model))
-        suites[cell.model].append(_case(cell, report))
+    for model, own in by_model(report).items():
+        SubElement(root, "testsuite", name=_attribute(model)).extend([_case(cell, own) for cell in own.cells])
     if report.incomplete:
         suite = SubElement(root, "testsuite", name="onnx-parity")
         case = SubElement(suite, "testcase", classname="onnx-parity", name="complete", time="0")
