@@ -17,7 +17,7 @@ from parity.providers import driver
 def measure(state: State, environ: Mapping[str, str]) -> int:
     """`environ` holds no token."""
     gpus = _gpus(state.inputs["gpus"] or "auto")
-    engine, why = _runtime(state.inputs, environ)
+    engine, why = choose_runtime(state.inputs, environ)
     where = f"a {engine.program} container" if engine else "the job's own environment"
     print(f"Measuring in {where} ({why}), with GPUs: {gpus or 'none'}.", flush=True)
     with credentials.hidden(state.workspace, environ):
@@ -44,7 +44,7 @@ def _gpus(wanted: str) -> str:
     return wanted
 
 
-def _runtime(inputs: Inputs, environ: Mapping[str, str]) -> tuple[Engine | None, str]:
+def choose_runtime(inputs: Inputs, environ: Mapping[str, str]) -> tuple[Engine | None, str]:
     """The engine, or None for the host, and why."""
     if inputs["runtime"] == "host":
         return None, "as asked"
@@ -62,10 +62,14 @@ def _runtime(inputs: Inputs, environ: Mapping[str, str]) -> tuple[Engine | None,
         return None, "a hosted runner would build the image anew for every job"
     if _has_torch(environ):
         return None, "its Python has torch"
-    if Path("/.dockerenv").exists() or Path("/run/.containerenv").exists():
+    if _in_container():
         return None, "the job is in a container already"
     engine = find_engine(inputs["engine"])
     return engine, "the job's Python has no torch" if engine else "neither Docker nor Podman works here"
+
+
+def _in_container() -> bool:
+    return Path("/.dockerenv").exists() or Path("/run/.containerenv").exists()
 
 
 def _has_torch(environ: Mapping[str, str]) -> bool:

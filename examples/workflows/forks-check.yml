@@ -1,0 +1,29 @@
+# The first of two workflows for pull requests from forks. It runs their code, with no secret and no right to write.
+name: ONNX parity check
+
+on: pull_request
+
+permissions: {}
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  parity:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          lfs: true
+      - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+        with:
+          python-version: "3.12"
+      - uses: org/onnx-parity-action@v1 # zizmor: ignore[unpinned-uses]
+        with:
+          install: pip install -r requirements.txt
+          comment: never

@@ -1,0 +1,137 @@
+"""The real action.yml under `act`, with real git, torch and ONNX Runtime, against the fake GitHub."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.fake_github import REPOSITORY, TOKEN, FakeGitHub
+from tests.support.fake_pull import FakePull
+from tests.support.repos import Repo
+from tests.support.tools import ROOT, program
+
+WORKFLOW = """
+on: pull_request
+jobs:
+  parity:
+    runs-on: gpu
+    env:
+      GITHUB_TOKEN: ${{ github.token }}
+    steps:
+      - uses: actions/checkout@v7
+      - id: parity
+        uses: org/onnx-parity-action@v1
+        with:
+          runtime: host
+          gpus: none
+          install: echo "The environment:" && env && cat .git/config
+      - if: always()
+        run: echo "${{ steps.parity.outputs.verdict }} ${{ steps.parity.outputs.regressions }}" >"$RESULTS/outputs"
+"""
+UPLOAD = """
+name: A stand-in for actions/upload-artifact
+inputs: {name: {}, path: {}, overwrite: {}}
+outputs:
+  artifact-url: {value: "https://github.example/artifacts/1"}
+runs:
+  using: composite
+  steps:
+    - shell: bash
+      run: cp -rT "${{ inputs.path }}" "$RESULTS/${{ inputs.name }}"
+"""
+CONFIG = """
+providers: [cpu]
+precisions: [fp32]
+models:
+  net:
+    factory: net.py:Net
+    export: torchscript
+    inputs:
+      x: {shape: [batch, 8]}
+"""
+MODEL = """\
+import torch
+
+
+class Net(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear = torch.nn.Linear(8, 4)
+
+    def forward(self, x):
+        return self.linear(x / {scale})
+"""
+# Tracing turns a Python number into a constant, which is right only for the export example.
+RIGHT, WRONG, MENDED = (MODEL.format(scale=scale) for scale in ("2", "float(x.abs().max())", "x.abs().max()"))
+
+
+def act(folder, checkout, pull, github):
+    action, upload = folder / "action", folder / "upload"
+    if not action.exists():
+        shutil.copytree(ROOT / "parity", action / "parity", ignore=shutil.ignore_patterns("__pycache__"))
+        for name in ("action.yml", "entrypoint.py", "pyproject.toml"):
+            shutil.copy(ROOT / name, action)
+        for each in (upload, folder / "results"):
+            each.mkdir()
+        (upload / "action.yml").write_text(UPLOAD)
+    (folder / "event.json").write_text(json.dumps(pull.payload(REPOSITORY)))
+    pinned = re.search(r"actions/upload-artifact@\w+", (ROOT / "action.yml").read_text())[0]
+    variables = {"GITHUB_API_URL": github.url, "GITHUB_REPOSITORY": REPOSITORY, "RESULTS": folder / "results"}
+    command = [
+        *(program("act"), "pull_request", "--eventpath", folder / "event.json", "--platform", "gpu=-self-hosted"),
+        *("--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"),
+        *("--local-repository", f"org/onnx-parity-action@v1={action}", "--local-repository", f"{pinned}={upload}"),
+        # Unmasked, so that a token in the log would show.
+        *("--secret", f"GITHUB_TOKEN={TOKEN}", "--insecure-secrets"),
+        *(word for name, value in variables.items() for word in ("--env", f"{name}={value}")),
+    ]
+    environ = {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "HOME": str(folder / "home"),
+        "DOCKER_HOST": f"unix://{folder}/no-docker",
+        "ACT_DISABLE_VERSION_CHECK": "1",
+    }
+    return subprocess.run(
+        command,
+        cwd=checkout.path,
+        env=environ,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=900,
+    )
+
+
+def test_a_regression_and_then_its_mending_share_one_comment(tmp_path):
+    files = {".github/workflows/parity.yml": WORKFLOW, "onnx-parity.yml": CONFIG, "net.py": RIGHT}
+    origin = Repo.create(tmp_path / "origin", files)
+    with FakeGitHub() as github:
+        remote = FakePull(github)
+
+        def push(model):
+            pull = origin.pull_request({"net.py": model}, number=remote.number)
+            remote.head = pull.head
+            remote.change("net.py", RIGHT, model)
+            checkout = origin.checkout(tmp_path / pull.merge, pull.merge)
+            checkout.git("config", "http.https://github.com/.extraheader", f"AUTHORIZATION: basic {TOKEN}")
+            assert checkout.git("rev-list", "--count", "HEAD") == "1"
+            done = act(tmp_path, checkout, pull, github)
+            assert "The environment:" in done.stdout and TOKEN not in done.stdout, done.stdout
+            report = json.loads((tmp_path / "results/onnx-parity-report/report.json").read_text())
+            assert (report["head"]["commit"], report["base"]["commit"]) == (pull.head, pull.base), done.stdout
+            return done, (tmp_path / "results/outputs").read_text().split()
+
+        done, outputs = push(WRONG)
+        assert (done.returncode, outputs) == (1, ["fail", "1"]), done.stdout
+        [comment] = github.comments[remote.number]
+        assert "❌ ONNX parity: 1 regression" in comment["body"]
+        assert "https://github.example/artifacts/1" in comment["body"]
+
+        done, outputs = push(MENDED)
+        assert (done.returncode, outputs) == (0, ["pass", "0"]), done.stdout
+        assert github.comments[remote.number] == [comment]
+        assert "✅ ONNX parity" in comment["body"]
+        assert all("Fixed" in each["body"] for each in remote.review_comments)

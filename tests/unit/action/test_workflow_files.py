@@ -1,0 +1,52 @@
+"""action.yml, the project's workflows, and those that users copy."""
+
+import re
+import shutil
+import subprocess
+
+import yaml
+
+from tests.support.tools import ROOT, program
+
+WORKFLOWS = sorted([*ROOT.glob("examples/workflows/*.yml"), *ROOT.glob(".github/workflows/*.yml")])
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+STEPS = {step.get("id"): step for step in ACTION["runs"]["steps"]}
+
+
+def lint(*command, cwd=ROOT):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_actionlint_is_clean_and_the_examples_use_real_inputs(tmp_path):
+    (tmp_path / ".git").mkdir()
+    (tmp_path / ".github/workflows").mkdir(parents=True)
+    for name in ("action.yml", ".github/actionlint.yaml"):
+        shutil.copy(ROOT / name, tmp_path / name)
+    for index, path in enumerate(WORKFLOWS):
+        local = path.read_text().replace("org/onnx-parity-action@v1", "./")
+        (tmp_path / f".github/workflows/{index}-{path.name}").write_text(local)
+    lint(program("actionlint"), f"-shellcheck={program('shellcheck')}", cwd=tmp_path)
+
+
+def test_zizmor_is_clean():
+    lint(program("zizmor"), "--offline", "--strict-collection", "action.yml", *WORKFLOWS)
+
+
+def test_the_scripts_pass_shellcheck():
+    lint(program("shellcheck"), "scripts/install-tools", "scripts/check-image")
+
+
+def test_every_input_reaches_the_launcher_and_none_a_shell():
+    mapped = {f"INPUT_{name.upper().replace('-', '_')}": f"${{{{ inputs.{name} }}}}" for name in ACTION["inputs"]}
+    assert STEPS["prepare"]["env"] == mapped
+    assert not any("${{" in step.get("run", "") for step in STEPS.values())
+
+
+def test_the_measuring_step_has_no_token():
+    assert [name for name, step in STEPS.items() if re.search(r"\.token|secrets", str(step))] == ["prepare", "publish"]
+
+
+def test_the_docs_link_every_example():
+    page = (ROOT / "docs/workflows.md").read_text()
+    assert [path.name for path in ROOT.glob("examples/workflows/*") if f"workflows/{path.name}" not in page] == []
