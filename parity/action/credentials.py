@@ -24,8 +24,9 @@ def git_environment(root: Path, token: str, environ: Mapping[str, str]) -> dict[
     if not header and not token:
         return {}
     header = header or f"AUTHORIZATION: basic {base64.b64encode(f'x-access-token:{token}'.encode()).decode()}"
-    # The empty value clears the list first, as GitHub refuses a request with two such headers.
-    settings = [(f"http.{server}.extraheader", ""), (f"http.{server}.extraheader", header)]
+    # GitHub refuses a request with two such headers. For git, the empty value clears the checkout's. Git LFS ignores
+    # that, but reads only one key, and without the slash ours is another key than the checkout's.
+    settings = [(f"http.{server.rstrip('/')}.extraheader", value) for value in ("", header)]
     if (git.ask("config", "remote.origin.url") or "").startswith(server):
         settings.append((f"url.{server}.insteadOf", f"git@{urlsplit(server).hostname}:"))
     first = int(environ.get("GIT_CONFIG_COUNT") or 0)

@@ -7,6 +7,7 @@ import pytest
 from parity.action import credentials
 from parity.baseline.git import Git
 from tests.support.repos import Repo
+from tests.support.tools import program
 
 OURS = "basic " + base64.b64encode(b"x-access-token:ours").decode()
 
@@ -17,6 +18,8 @@ def server():
         def do_GET(self):
             self.server.seen.append(self.headers.get_all("Authorization"))
             self.send_error(404)
+
+        do_POST = do_GET
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.seen, server.url = [], f"http://127.0.0.1:{server.server_port}"
@@ -29,12 +32,16 @@ def server():
     ("left", "github", "sent"),
     [(None, None, [OURS]), ("basic wider", None, ["basic wider"]), (None, "https://github.example", None)],
 )
-def test_git_sends_one_token_and_only_to_this_server(tmp_path, server, left, github, sent):
-    repo = Repo.create(tmp_path)
+@pytest.mark.parametrize("tool", ["git", "git-lfs"])
+def test_git_sends_one_token_and_only_to_this_server(tmp_path, server, tool, left, github, sent):
+    program(tool)
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 5\n"
+    repo = Repo.create(tmp_path, {"weights.bin": pointer})
+    repo.git("remote", "add", "origin", f"{server.url}/octo/models")
     if left:
         repo.git("config", f"http.{server.url}/.extraheader", f"AUTHORIZATION: {left}")
     variables = credentials.git_environment(tmp_path, "ours", {"GITHUB_SERVER_URL": github or server.url})
-    Git.of(tmp_path, variables).ask("ls-remote", f"{server.url}/octo/models")
+    Git.of(tmp_path, variables).ask(*tool.split("-")[1:], "fetch", "origin", "main")
     assert server.seen == [sent]
 
 
