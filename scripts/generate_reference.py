@@ -162,6 +162,7 @@ def filled(page: str, tables: dict[str, str]) -> str:
 GENERATED: dict[str, Callable[[], str]] = {
     "onnx-parity.schema.json": lambda: json.dumps(editor_schema(), indent=2, ensure_ascii=False) + "\n",
     "docs/config.md": lambda: filled("docs/config.md", config_tables()),
+    "docs/action.md": lambda: filled("docs/action.md", action_tables()),
 }
 
 if __name__ == "__main__":

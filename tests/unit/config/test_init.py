@@ -95,11 +95,19 @@ def test_in_a_subfolder_the_workflow_goes_to_the_repositorys_root(repository, mo
     assert action_inputs(repository) == {"working-directory": "vision", "install": "pip install -r ../requirements.txt"}
 
 
-def test_the_workflow_passes_actionlint():
+def test_the_workflow_is_the_manuals_with_the_users_python():
     Path("requirements.txt").touch()
     init(*PYTORCH)
-    done = subprocess.run([program("actionlint"), WORKFLOW], capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (0, "")
+    python = f'python-version: "3.{sys.version_info.minor}"'
+    expected = re.sub("python-version: .*", python, (ROOT / "examples/workflows/cpu.yml").read_text())
+    assert yaml.safe_load(WORKFLOW.read_text()) == yaml.safe_load(expected)
+
+
+@pytest.mark.parametrize("linter", [["actionlint"], ["zizmor", "--offline"]])
+def test_the_workflow_passes_the_linters(linter):
+    init(*PYTORCH)
+    done = subprocess.run([program(linter[0]), *linter[1:], WORKFLOW], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
 
 
 @pytest.mark.parametrize("name", ["onnx-parity.yml", "onnx-parity.yaml", ".github/onnx-parity.yml"])
