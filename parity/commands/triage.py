@@ -2,11 +2,18 @@
 
 import argparse
 import json
+import os
 from pathlib import Path
 
-from parity.errors import ExitCode, UsageError
+from parity.errors import ExitCode
+from parity.github.client import Client, Settings
+from parity.github.workflow import Workflow
+from parity.triage import summary
+from parity.triage.issues import Filter
 from parity.triage.judge import judge
+from parity.triage.order import starting_point
 from parity.triage.saved import load_threads
+from parity.triage.sweep import Options, Sweep
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,12 +34,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if not args.threads:
-        raise UsageError("Pass --threads FILE.jsonl.")
-    for name, thread in load_threads(args.threads):
-        verdict = judge(thread)
-        print(json.dumps({"id": name, "resolved": verdict.resolved, "evidence": verdict.sentence}))
+    if args.threads:
+        _judge_saved(args.threads)
+    else:
+        _sweep(args)
     return ExitCode.PASS
+
+
+def _judge_saved(path: Path) -> None:
+    for name, thread in load_threads(path):
+        verdict = judge(thread)
+        line = json.dumps({"id": name, "resolved": verdict.resolved, "evidence": verdict.sentence})
+        print(line.replace("##[", "##\\u005b"))  # The same JSON, which GitHub's runner will not obey.
+
+
+def _sweep(args: argparse.Namespace) -> None:
+    options = Options(
+        label=args.label,
+        days=args.days,
+        comment=args.comment,
+        dry_run=args.dry_run,
+        labels=Filter(args.only_labels, args.except_labels),
+        milestones=Filter(args.only_milestones, args.except_milestones),
+        assignees=Filter(args.only_assignees, args.except_assignees),
+    )
+    with Client(Settings.from_environ(os.environ), "issues: write") as client:
+        outcome = Sweep(client, options).run(starting_point(os.environ.get("GITHUB_RUN_NUMBER", "")))
+    print("\n".join(summary.log_lines(outcome, options)))
+    workflow = Workflow(os.environ)
+    workflow.add_summary(summary.markdown(outcome, options))
+    if outcome.failure:
+        raise outcome.failure
+    if outcome.not_reached:
+        workflow.say(
+            "notice",
+            f"The token's rate limit left {outcome.not_reached} issues not reached. The next run starts elsewhere.",
+        )
 
 
 def _days(text: str) -> int:

@@ -8,7 +8,7 @@ MAINTAINERS = frozenset({"OWNER", "MEMBER", "COLLABORATOR"})
 
 class Kind(Enum):
     COMMENT = auto()
-    MERGED_FIX = auto()  # The text is the sentence in which a merged pull request says that it fixes the issue.
+    RESOLUTION = auto()  # Needs no reading: a merged pull request that fixes the issue, or the label being put on.
     REOPENING = auto()
 
 

@@ -1,0 +1,68 @@
+"""What a phrase can signal, and the notation in which each language lists its phrases.
+
+Phrases are regular expressions over a normalised clause, divided by ` | ` or a new line. `<name>` stands for a word
+class, ` .. ` for up to three words and ` ... ` for up to eight.
+"""
+
+import re
+from collections.abc import Mapping
+from enum import Enum, auto
+
+
+class Cue(Enum):
+    # The mood of a clause.
+    ASKS = auto()  # "did you ..."
+    SUPPOSES = auto()  # "if", "I hope": holds to the end of the sentence
+    HEDGES = auto()  # "should", "will": holds for the clause
+    OFFERS = auto()  # "if you still see it": a condition that reports no trouble
+    TO_READERS = auto()  # "if anyone else lands here": not a condition at all
+    DENIES = auto()
+    FALLS_SHORT = auto()  # denies something in the present: "the GPU does not"
+    CONTRASTS = auto()
+    RECOUNTS = auto()  # tells of the past or of the cause
+
+    # For a resolution. The first three are enough alone; the others need each other.
+    SOLVED = auto()  # "that fixed it"
+    CEASED = auto()  # "no longer crashes"
+    ANSWERED = auto()  # "that clears it up", "false alarm"
+    SUCCEEDS = auto()  # "the outputs match"
+    ABSENT = auto()  # "without errors"
+    CHANGED = auto()  # "now", "after upgrading"
+    MEASURES = auto()  # "3 ms"
+    OWNS = auto()  # "I forgot"
+    AGREES = auto()  # "you were right"
+    CONTENT = auto()  # "good enough for me"
+    CLOSES = auto()
+    THANKS = auto()
+
+    # A maintainer's fix.
+    FIX = auto()
+    SHIPPED = auto()
+    FIXED_IN = auto()
+    UNSHIPPED = auto()
+
+    # Against a resolution.
+    PERSISTS = auto()  # it is still there, back, half fixed, given up on, or to be kept open
+    TROUBLE = auto()  # names a symptom
+    UNTRIED = auto()
+    ELSEWHERE = auto()  # what works is the baseline, or someone else's machine
+    HOUSEKEEPING = auto()  # what was mended is a link or the report itself
+
+    # Neither.
+    IDIOM = auto()  # sounds negative and is not; removed before anything else is looked for
+    CHATS = auto()
+    ADVISES = auto()  # asks for a trial, not for information
+    YES = auto()
+    NO = auto()
+    ASKS_IF_GONE = auto()
+    ASKS_IF_THERE = auto()
+    ASKS_FOR_HELP = auto()
+
+
+def expand(phrases: str, classes: Mapping[str, str]) -> str:
+    """The phrases as one group of alternatives."""
+    lines = (line.strip() for line in phrases.strip().splitlines())
+    pattern = "|".join(lines).replace(" | ", "|")
+    pattern = pattern.replace(" ... ", r" (?:\S+ ){0,8}?").replace(" .. ", r" (?:\S+ ){0,3}?")
+    pattern = re.sub(r"\((?!\?)", "(?:", pattern)
+    return "(?:" + re.sub(r"<([a-z_]+)>", lambda name: expand(classes[name[1]], classes), pattern) + ")"
