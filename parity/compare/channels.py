@@ -129,7 +129,9 @@ def _suspect(
     elements = profile.count * len(channels)
     # Zeros, as a ReLU makes them, are no evidence of a small scale.
     chance = _chance(width, len(channels), smallness * math.sqrt(elements / (filled or 1)), filled)
-    if rounding_sized and (filled < 3 or chance > 1e-3):
+    if (rounding_sized and chance > 1e-3) or (
+        filled < 3 and error <= _MARGIN * max(large_error, budget.resolution * large)
+    ):
         return None  # Too few elements: some of any tensor's are near zero.
     faint = probabilities or smallness < _NOISE or filled < elements / 4
     # A channel that hardly depends on the input is one draw of chance, however many elements it has.

@@ -29,7 +29,10 @@ class Probes(Protocol):
         """The outputs of the model in fp64, per sample."""
 
     def nudged(self, level: float) -> Sequence[Sequence[Arrays]] | None:
-        """Several reruns, each per sample, with this relative noise on float inputs, weights and module outputs."""
+        """Several reruns, each per sample, with this relative noise on float inputs, weights and module outputs.
+
+        A negative level is the same noise, reversed.
+        """
 
 
 @dataclass(frozen=True)

@@ -29,10 +29,10 @@ class Reruns:
     def nudged(self, sample: int, budget: Budget) -> Iterator[list[Arrays]]:
         """Reruns with noise of the precision's size; then, if the caller goes on, with stronger ones added.
 
-        A tie falls either way, so a few reruns can all miss it.
+        A tie falls either way, so a few reruns can all miss it. The same noise reversed then pushes it the other way.
         """
         runs: list[Arrays] = []
-        for level in (budget.step, 2 * budget.step, 4 * budget.step):
+        for level in (budget.step, -4 * budget.step, 4 * budget.step):
             if not (more := self._load(level)):
                 return
             runs = [*runs, *(run[sample] for run in more)]
