@@ -129,6 +129,7 @@ def config_tables() -> dict[str, str]:
                 ["Its values, with aliases expanded", f"{limits.MAX_CONFIG_VALUES:,}"],
                 ["Their nesting", f"{limits.MAX_CONFIG_DEPTH} deep"],
                 ["One input tensor", f"{limits.MAX_TENSOR_BYTES >> 30} GiB"],
+                ["Samples of one model", f"{limits.MAX_SAMPLES:,}"],
                 ["Cells in one `check`, before sharding", f"{limits.MAX_CELLS:,}"],
             ],
         ),

@@ -45,7 +45,8 @@ def load_project(file: Path | None) -> Project:
             node = _with_settings(tree, name)
             _raise_first(chain(rules.source_faults(spec), rules.input_faults(spec)), node, f"model `{name}`: ")
             places = {key: f"{shown}:{line}" for key, line in [("", node.line), *node.lines()]}
-            models[name] = Declared(name=name, spec=spec, root=root, places=places)
+            inherited = node.value.keys() - tree.find(["models", name]).value.keys()
+            models[name] = Declared(name=name, spec=spec, root=root, places=places, inherited=inherited)
     except Mistake as mistake:
         raise ConfigError(f"{shown}:{mistake.line}: {mistake}") from None
     return Project(file=folder / file.name, root=root, models=models)

@@ -19,6 +19,8 @@ class Declared(BaseModel):
     """Absolute. The config's paths are relative to it, and it is on the import path."""
     places: dict[str, str] = {}
     """`file:line` of the model's keys by dotted path, such as `inputs.x.shape`. The empty key is the model itself."""
+    inherited: set[str] = set()
+    """The keys that it has from the top level."""
 
     def at(self, key: str, message: str) -> str:
         """The message, led by the file and line of the key or of its nearest parent."""

@@ -51,11 +51,14 @@ def input_faults(spec: ModelSpec) -> Iterator[Fault]:
     if spec.samples and spec.dims:
         yield ("dims",), "`dims` has no effect with `samples`. Remove it, and yield samples of different sizes."
     for name, item in spec.inputs.items():
+        if spec.factory and item.shape is None and not item.file:
+            yield ("inputs", name), f"input `{name}` has no `shape` and no `file`. Add one, such as `shape: [1, 8]`."
         for path, message in _file_faults(item) if item.file else _drawn_faults(item, spec.dims):
             yield ("inputs", name, *path), f"input `{name}` {message}"
     axes = {axis: None for item in spec.inputs.values() for axis in item.shape or [] if isinstance(axis, str)}
-    # With no `inputs`, the axes are those of an .onnx file, which is not opened here.
-    for axis in spec.dims if spec.inputs else ():
+    # An .onnx file, which is not opened here, supplies the shapes that are left out, and so axes of its own.
+    has_all_axes = spec.factory or (spec.inputs and all(item.shape is not None for item in spec.inputs.values()))
+    for axis in spec.dims if has_all_axes else ():
         if axis not in axes:
             remedy = names.suggest(axis, axes) if axes else f"Write `{axis}` in a `shape`, in place of a size."
             yield ("dims", axis), f"no input has an axis named `{axis}`. {remedy}"
@@ -69,13 +72,10 @@ def _file_faults(item: InputSpec) -> Iterator[Fault]:
 
 
 def _drawn_faults(item: InputSpec, dims: Mapping[str, list[int]]) -> Iterator[Fault]:
-    if item.shape is None:
-        yield (), "has no `shape` and no `file`. Add one, such as `shape: [1, 3, 224, 224]`."
-        return
     for key in ("key", "resize", "mean", "std"):
         if getattr(item, key) is not None:
             yield (key,), f"has no `file`, so `{key}` has no effect. Add a `file`, or remove `{key}`."
-    largest = [axis if isinstance(axis, int) else max(dims.get(axis, [1])) for axis in item.shape]
+    largest = [axis if isinstance(axis, int) else max(dims.get(axis, [1])) for axis in item.shape or []]
     yield from _size_faults("shape", largest, item)
     if item.range:
         yield from _range_faults(*item.range, item.dtype or "float32")

@@ -197,6 +197,11 @@ def test_any_top_level_key_can_hold_anchors(tmp_path, holder):
     assert load_text(tmp_path, f"{holder}\n" + one_model("<<: *base")).models["net"].spec.seed == 3
 
 
+def test_an_onnx_file_supplies_the_shapes_that_are_left_out(spec):
+    loaded = spec("factory:", "export: a.onnx", "inputs: {x: {range: [0, 255]}}", "dims: {N: [2, 1]}")
+    assert (loaded.inputs, loaded.dims) == ({"x": InputSpec(range=(0, 255))}, {"N": [2, 1]})
+
+
 def test_python_values_get_the_same_leniency(spec):
     given = spec_from({"Providers": "CPU", "precisions": {"half"}, "dims": {"n": range(1, 3)}, "opset": None})
     assert given == ModelSpec(providers=["cpu"], precisions=["fp16"], dims={"n": [1, 2]})
