@@ -17,7 +17,7 @@ from parity.providers.installed import versions
 if TYPE_CHECKING:
     from parity.providers.base import Target
 
-__all__ = ["Gpu", "default_providers", "environment_for", "gpus", "obstacle", "versions"]
+__all__ = ["Gpu", "default_providers", "environment_for", "gpus", "obstacle", "obstacles", "versions"]
 
 DRIVER_SECONDS = 60
 TF32_OVERRIDE = "NVIDIA_TF32_OVERRIDE"
@@ -70,12 +70,17 @@ def environment_for(target: Target, gpu: Gpu | None) -> dict[str, str]:
 
 def obstacle(provider: Provider) -> str | None:
     """The cause and the remedy, where it is clear without trying that the provider cannot run."""
+    return next(iter(obstacles(provider)), None)
+
+
+def obstacles(provider: Provider) -> list[str]:
+    """A machine can lack both the GPU and the software for it."""
     if not installed.package_folder("onnxruntime"):
         extra = "gpu" if provider in GPU_PROVIDERS else "cpu"
-        return f"ONNX Runtime is not installed. Install onnx-parity with its `[{extra}]` extra."
+        return [f"ONNX Runtime is not installed. Install onnx-parity with its `[{extra}]` extra."]
     if provider not in GPU_PROVIDERS:
-        return None
-    return _driver().problem or missing_software(provider, _driver())
+        return []
+    return list(filter(None, [_driver().problem, missing_software(provider, _driver())]))
 
 
 def missing_software(provider: Provider, found: driver.Driver) -> str | None:
