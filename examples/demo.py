@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 EXAMPLE = Path(__file__).with_name("segmentation")
-# In fp32 the normalisation does absorb the scale. In fp16 its squares pass 65504 and overflow.
+# In fp32 the model copes with the larger values. In fp16 their squares pass 65504 and overflow.
 BEFORE, AFTER = "self.stem(image / 255)", "self.stem(image)"
 CHANGE = "Drop the input scaling: the first normalisation absorbs it"
 
