@@ -2,6 +2,7 @@
 
 import ctypes
 import importlib
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -17,6 +18,13 @@ TENSORRT = "TensorrtExecutionProvider"
 _PROFILE_OPTIONS = ("trt_profile_min_shapes", "trt_profile_opt_shapes", "trt_profile_max_shapes")
 # An engine built with one of these depends on a file that its key does not cover.
 _FILE_OPTIONS = {"trt_int8_calibration_table_name", "trt_extra_plugin_lib_paths"}
+_SWITCH = re.compile(r".*_(enable|fallback|compatible|log)|trt_(dump|force|int8_use)_.*")
+
+
+def _spelt_out(options: Mapping[str, str]) -> dict[str, str]:
+    """The config writes booleans as 1 and 0. This provider, unlike the others, takes only True and False."""
+    words = {"1": "True", "0": "False"}
+    return {name: words.get(value, value) if _SWITCH.fullmatch(name) else value for name, value in options.items()}
 
 
 def precision_options(model: onnx.ModelProto, target: Target) -> dict[str, str]:
@@ -79,7 +87,7 @@ class TensorrtSession(cuda.GpuSession):
             target = target.model_copy(update={"engine_cache": None})
         self._graph, self._target = graph, target
         model = files.load(graph)
-        self._options = precision_options(model, target) | cuda.user_options(target)
+        self._options = precision_options(model, target) | _spelt_out(cuda.user_options(target))
         self._profile = {} if target.options.keys() & _PROFILE_OPTIONS else profile_options(model, shapes)
         self._engines = Stash(engine_archive(graph, target, self.proof, self._profile))
         self._timings = Stash(timing_archive(target, self.proof))

@@ -26,7 +26,7 @@ def _prove(library: Library, device: Device) -> None:
             plan = Network(library, graph).build({}, Target(provider="trt-engine"))
             Runner(library, plan, device).run(canary.feeds())
     except Refused as error:
-        hint = "TensorRT for RTX does not run on H100 and later data-centre GPUs. " * (library.name == "tensorrt_rtx")
+        hint = "TensorRT for RTX does not run on every GPU, an H100 for one. " * (library.name == "tensorrt_rtx")
         raise Unavailable(
             f"{library.name} {library.trt.__version__} cannot run a tiny model here. {error} "
             f"{hint}Run `{installed.tensorrt_install_command()}`, and check that it supports this GPU and driver."

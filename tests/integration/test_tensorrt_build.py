@@ -4,8 +4,11 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+from parity.graph import files
+from parity.precision import int8
 from parity.providers.base import Target
 from parity.providers.trt_build import Library, Network
 from tests.support.runtimes import sizes, tensorrt_folder
@@ -47,3 +50,11 @@ def test_the_unet_builds_in_its_own_type(library, graphs, precision, file, compu
     assert list(bounds) == ["x"]
     weights = sum(path.stat().st_size for path in graphs.glob(f"{file}.*"))
     assert len(network.build(bounds, Target(provider="trt-engine", precision=precision))) > weights / 2
+
+
+def test_the_unet_builds_in_symmetric_int8(library, graphs):
+    feeds = [{"x": np.random.default_rng(0).standard_normal((2, 3, 64, 64), np.float32)}]
+    network = Network(library, files.save(int8.quantize(graphs / "fp32.onnx", feeds, (), symmetric=True), graphs))
+    assert any(layer.type == library.trt.LayerType.QUANTIZE for layer in network.network)
+    bounds = network.profile({"x": sizes([1, 3, 64, 64], [2, 3, 64, 64])})
+    assert network.build(bounds, Target(provider="trt-engine", precision="int8"))

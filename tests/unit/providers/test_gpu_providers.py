@@ -107,6 +107,12 @@ def test_the_profile_holds_the_dynamic_inputs(runtime, graph):
     assert [options[f"trt_profile_{corner}_shapes"] for corner in ("min", "opt", "max")] == ["x:1x3", "x:2x3", "x:5x3"]
 
 
+def test_switches_are_spelt_as_the_provider_wants_and_numbers_stay(runtime, graph):
+    given = {"trt_fp16_enable": "1", "trt_force_timing_cache": "0", "trt_builder_optimization_level": "1"}
+    options = first_options(runtime, graph(SINE), options=given)
+    assert [options[name] for name in given] == ["True", "False", "1"]
+
+
 def test_the_users_own_profile_is_kept(runtime, graph):
     own = {f"trt_profile_{corner}_shapes": "x:7x3" for corner in ("min", "opt", "max")}
     assert first_options(runtime, graph(SINE), options=own).items() >= own.items()

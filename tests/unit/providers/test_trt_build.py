@@ -82,3 +82,14 @@ def test_options_reach_the_builder(rtx, graph):
 def test_a_wrong_option_is_named(rtx, graph, options, words):
     with pytest.raises(Refused, match=words):
         Network(rtx, graph(RELU)).configure(Target(provider="trt-engine", options=options))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_timings_are_written_and_unreadable_ones_are_replaced(rtx, graph, tmp_path, monkeypatch):
+    """TensorRT for RTX has no use for timings, but still has the calls."""
+    monkeypatch.setattr(rtx, "name", "tensorrt")
+    timings = tmp_path / "timings"
+    timings.write_bytes(b"not timings" * 20)
+    for _ in range(2):
+        assert Network(rtx, graph("(float[2] x) => (float[2] y) { y = Relu(x) }")).build({}, ENGINE, timings)
+        assert b"not timings" not in timings.read_bytes()
