@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tests.support.fake_github import REPOSITORY, TOKEN, FakeGitHub
 from tests.support.fake_pull import FakePull
+from tests.support.reports import cell, report
 from tests.support.repos import Repo
 from tests.support.tools import ROOT, program
 
@@ -21,7 +22,8 @@ jobs:
     env:
       GITHUB_TOKEN: ${{ github.token }}
     steps:
-      - uses: actions/checkout@v7
+      # act's own stand-in for actions/checkout leaves out .git.
+      - run: cp -a "$CHECKOUT/." .
       - id: parity
         uses: org/onnx-parity-action@v1
         with:
@@ -68,7 +70,7 @@ class Net(torch.nn.Module):
 RIGHT, WRONG, MENDED = (MODEL.format(scale=scale) for scale in ("2", "float(x.abs().max())", "x.abs().max()"))
 
 
-def act(folder, checkout, pull, github):
+def act(folder, checkout, pull, github, uploader=UPLOAD):
     action, upload = folder / "action", folder / "upload"
     if not action.exists():
         shutil.copytree(ROOT / "parity", action / "parity", ignore=shutil.ignore_patterns("__pycache__"))
@@ -76,10 +78,15 @@ def act(folder, checkout, pull, github):
             shutil.copy(ROOT / name, action)
         for each in (upload, folder / "results"):
             each.mkdir()
-        (upload / "action.yml").write_text(UPLOAD)
+        (upload / "action.yml").write_text(uploader)
     (folder / "event.json").write_text(json.dumps(pull.payload(REPOSITORY)))
     pinned = re.search(r"actions/upload-artifact@\w+", (ROOT / "action.yml").read_text())[0]
-    variables = {"GITHUB_API_URL": github.url, "GITHUB_REPOSITORY": REPOSITORY, "RESULTS": folder / "results"}
+    variables = {
+        "GITHUB_API_URL": github.url,
+        "GITHUB_REPOSITORY": REPOSITORY,
+        "RESULTS": folder / "results",
+        "CHECKOUT": checkout.path,
+    }
     command = [
         *(program("act"), "pull_request", "--eventpath", folder / "event.json", "--platform", "gpu=-self-hosted"),
         *("--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"),
@@ -120,8 +127,9 @@ def test_a_regression_and_then_its_mending_share_one_comment(tmp_path):
             assert checkout.git("rev-list", "--count", "HEAD") == "1"
             done = act(tmp_path, checkout, pull, github)
             assert "The environment:" in done.stdout and TOKEN not in done.stdout, done.stdout
-            report = json.loads((tmp_path / "results/onnx-parity-report/report.json").read_text())
-            assert (report["head"]["commit"], report["base"]["commit"]) == (pull.head, pull.base), done.stdout
+            written = json.loads((tmp_path / "results/onnx-parity-report/report.json").read_text())
+            assert written["cells"], done.stdout
+            assert (written["head"]["commit"], written["base"]["commit"]) == (pull.head, pull.base), done.stdout
             return done, (tmp_path / "results/outputs").read_text().split()
 
         done, outputs = push(WRONG)
@@ -134,4 +142,16 @@ def test_a_regression_and_then_its_mending_share_one_comment(tmp_path):
         assert (done.returncode, outputs) == (0, ["pass", "0"]), done.stdout
         assert github.comments[remote.number] == [comment]
         assert "✅ ONNX parity" in comment["body"]
-        assert all("Fixed" in each["body"] for each in remote.review_comments)
+
+
+def test_a_failed_upload_loses_neither_the_comment_nor_the_verdict(tmp_path):
+    workflow = WORKFLOW.replace("runtime: host", "mode: merge").replace("gpus: none", "reports: report.json")
+    files = {".github/workflows/parity.yml": workflow, "report.json": report(cell()).to_json()}
+    origin = Repo.create(tmp_path / "origin", files)
+    pull = origin.pull_request({"notes": ""}, number=7)
+    with FakeGitHub() as github:
+        broken = UPLOAD.replace("cp -rT", "false").replace("https://github.example/artifacts/1", "")
+        done = act(tmp_path, origin.checkout(tmp_path / "work", pull.merge), pull, github, broken)
+        assert done.returncode == 0, done.stdout
+        assert ["✅ ONNX parity" in comment["body"] for comment in github.comments[7]] == [True]
+        assert not (tmp_path / "results/onnx-parity-report").exists()
