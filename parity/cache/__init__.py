@@ -1,0 +1,1 @@
+"""Exports, conversions and runs, addressed by what went into them."""

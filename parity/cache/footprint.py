@@ -1,0 +1,140 @@
+"""What a worker's code depended on: the modules that it loaded, the files and variables that it read.
+
+A footprint maps each of them to a digest. Paths inside the repository are relative, so that two checkouts compare.
+"""
+
+import hashlib
+import os
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from parity.sources import is_users, library_path
+
+Footprint = dict[str, str]
+_EXPORTER_VARIABLES = ("TORCH", "PYTORCH", "ONNX_", "ONNXSCRIPT")
+_SYSTEM = ("/proc/", "/sys/", "/dev/", f"{sysconfig.get_path('stdlib')}/")
+
+
+class Recorder:
+    """Records from its creation to the end of the process, in forked copies too."""
+
+    def __init__(self, home: Path, scratch: Path) -> None:
+        self._home, self._scratch = home, scratch
+        self._preloaded = set(sys.modules)
+        self._read: set[str] = set()
+        self._written: set[str] = set()
+        self._variables = {
+            name for name in os.environ if name.startswith(_EXPORTER_VARIABLES) and "PARITY" not in name
+        } - {"TORCHINDUCTOR_CACHE_DIR"}
+        self._paused = False
+        sys.addaudithook(self._audit)
+        self._watch_environment()
+        self._watch_stat()
+
+    def take(self) -> Footprint:
+        """All that was recorded since the last call."""
+        loaded = [module for name, module in list(sys.modules.items()) if name not in self._preloaded]
+        self._preloaded = set(sys.modules)
+        files = {file for module in loaded if isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)}
+        files = {file for file in files if os.path.isabs(file)} | (self._read - self._written)  # noqa: PTH117
+        keys = [f"file:{self._relative(file)}" for file in files if self._matters(file)]
+        keys += [f"variable:{name}" for name in self._variables]
+        self._read, self._variables, self._paused = set(), set(), True
+        try:
+            return measure(keys, self._home)
+        finally:
+            self._paused = False
+
+    def _relative(self, file: str) -> str:
+        path = Path(file)
+        return str(path.relative_to(self._home) if path.is_relative_to(self._home) else path)
+
+    def _matters(self, file: str) -> bool:
+        if file.endswith(".pyc") or (file.startswith(_SYSTEM) and not library_path(file)):
+            return False
+        if Path(file).is_relative_to(self._home):
+            return True
+        return not Path(file).is_relative_to(self._scratch) and file != tempfile.gettempdir()
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open":
+            self._note(arguments[0], self._written if arguments[2] & os.O_ACCMODE else self._read)
+        elif event in ("os.listdir", "os.scandir") and self._asked_by_user():
+            self._note(arguments[0] or ".", self._read)
+
+    def _note(self, path: object, into: set[str]) -> None:
+        if not self._paused and isinstance(path, str | bytes | os.PathLike):
+            into.add(os.path.abspath(os.fsdecode(path)))  # noqa: PTH100 (resolving would call stat)
+
+    def _watch_environment(self) -> None:
+        read = type(os.environ).__getitem__
+
+        def watched(environ: Any, name: Any) -> Any:
+            if self._asked_by_user():
+                self._variables.add(os.fsdecode(name))
+            return read(environ, name)
+
+        type(os.environ).__getitem__ = watched  # type: ignore[method-assign, assignment]
+
+    def _watch_stat(self) -> None:
+        """A file can decide a branch merely by existing."""
+        stat = os.stat
+
+        def watched(path: Any, **options: Any) -> os.stat_result:
+            if self._asked_by_user() and not self._is_folder(stat, path):
+                self._note(path, self._read)
+            return stat(path, **options)
+
+        for supported in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
+            supported.add(watched)
+        os.stat = watched
+
+    @staticmethod
+    def _is_folder(stat: Any, path: Any) -> bool:
+        try:
+            return bool(stat(path).st_mode & 0o040000)
+        except (OSError, TypeError, ValueError):
+            return False
+
+    @staticmethod
+    def _asked_by_user() -> bool:
+        """Whether the nearest caller outside the standard library is the user's code. An import is nobody's."""
+        frame = sys._getframe(2)
+        while frame.f_back and _is_standard(frame.f_code.co_filename):
+            frame = frame.f_back
+        return is_users(frame.f_code.co_filename)
+
+
+def _is_standard(file: str) -> bool:
+    return "importlib" not in file and file.startswith(("<frozen", _SYSTEM[-1])) and "-packages/" not in file
+
+
+def measure(keys: Iterable[str], home: Path) -> Footprint:
+    """The present digest of each file and variable."""
+    digests = {}
+    for key in sorted(keys):
+        kind, _, name = key.partition(":")
+        digests[key] = _of_path(home / name) if kind == "file" else _of_text(repr(os.environ.get(name)))
+    return digests
+
+
+def digest_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _of_path(path: Path) -> str:
+    try:
+        if path.is_dir():
+            return _of_text(repr(sorted(entry.name for entry in path.iterdir() if entry.name != "__pycache__")))
+        return digest_file(path) if path.is_file() else "absent"
+    except OSError:
+        return "unreadable"
+
+
+def _of_text(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()

@@ -1,0 +1,77 @@
+"""What `check` and `compare` share: their common flags, and the way from models to an exit code."""
+
+import argparse
+import contextlib
+import importlib.util
+import os
+import signal
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from parity.cache import store
+from parity.config.project import Declared
+from parity.errors import ExitCode, MachineError
+
+if TYPE_CHECKING:
+    from parity.pipeline.base import BaseRequest
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--providers", action="append", metavar="A,B", help="of cpu, cuda, tensorrt, trt-engine and emulated")
+    add("--precisions", action="append", metavar="A,B", help="of fp32, tf32, fp16, bf16, amp and int8")
+    add("--out", type=Path, default=Path("parity-report"), metavar="DIR", help="default: parity-report")
+    add("--cache-dir", type=Path, metavar="DIR", help="default: ~/.cache/onnx-parity")
+    add("--no-cache", action="store_true", help="neither read nor write the cache")
+    add("--no-diagnose", action="store_true", help="do not look for the cause of a failure")
+    add("--allow-missing", action="store_true", help="pass even if a named provider cannot run here")
+    add("--keep-graphs", action="store_true", help="keep each graph that was checked under the output folder")
+    add("--fail-on", choices=["regression", "failure", "never"], help="default: regression with a base, else failure")
+
+
+def require_extra() -> None:
+    for library in ("numpy", "scipy", "psutil", "PIL", "onnx", "onnxruntime"):
+        if importlib.util.find_spec(library) is None:
+            raise MachineError(f"{library} is not installed. Install onnx-parity with its `[cpu]` or `[gpu]` extra.")
+
+
+def measure_and_report(
+    args: argparse.Namespace, models: Mapping[str, Declared], base: "BaseRequest | None", facts: Mapping[str, Any]
+) -> int:
+    """`facts` are fields of the report."""
+    from parity.pipeline import run
+    from parity.pipeline.plan import Options
+    from parity.report import gate, terminal
+    from parity.report.folder import write_report
+
+    cache = None if args.no_cache else (args.cache_dir or store.default_folder(os.environ)).expanduser().absolute()
+    options = Options(args.out, cache, diagnose=not args.no_diagnose, keep_graphs=args.keep_graphs)
+    with _stopping_once_on_a_signal():
+        report = run.run(models, options, base)
+        gating = {"fail_on": args.fail_on or ("regression" if base else "failure"), "allow_missing": args.allow_missing}
+        report = gate.decided(report.model_copy(update={**facts, **gating}))
+        try:
+            write_report(report, args.out)
+        finally:
+            terminal.show(report)
+    return ExitCode.INTERRUPTED if run.INTERRUPTED in report.incomplete else gate.exit_code(report)
+
+
+@contextlib.contextmanager
+def _stopping_once_on_a_signal() -> Iterator[None]:
+    """A runner sends SIGINT and then SIGTERM. The second must not cut short the cleaning up after the first."""
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+    def stop(*_: object) -> None:
+        for number in numbers:
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    wanted = [number for number in numbers if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN]
+    previous = {number: signal.signal(number, stop) for number in wanted}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

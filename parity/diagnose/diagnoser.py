@@ -1,0 +1,6 @@
+class Diagnoser:
+    def __init__(self, *a):
+        pass
+
+    def explain(self, t):
+        return None

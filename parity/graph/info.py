@@ -1,0 +1,25 @@
+"""What the parent knows of a graph. Importing this loads no ONNX."""
+
+from dataclasses import dataclass, field
+
+from parity.names import Precision
+
+
+@dataclass(frozen=True)
+class TracerWarning:
+    source: str | None
+    text: str
+
+
+@dataclass(frozen=True)
+class Graph:
+    name: str
+    """Its file in the model's folder of graphs. The name is a digest of the graph and its weights."""
+    data: list[str]
+    """The files, beside it, that hold its weights."""
+    precision: Precision
+    """The narrowest format that it computes in."""
+    derived: bool = False
+    """Converted from the fp32 graph, so that `keep_fp32` applies to it."""
+    warnings: list[str] = field(default_factory=list)
+    tracer_warnings: list[TracerWarning] = field(default_factory=list)

@@ -1,0 +1,145 @@
+"""Which PyTorch module and source line each node came from, kept in the node's metadata."""
+
+import ast
+import itertools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from onnx import ModelProto, NodeProto
+
+from parity.graph.walk import all_graphs, all_nodes, reads, replace
+from parity.sources import Frame, best_source
+
+_MODULE = "onnx_parity.module"
+_SOURCE = "onnx_parity.source"
+_DYNAMO_SCOPES = "pkg.torch.onnx.name_scopes"
+_DYNAMO_STACK = "pkg.torch.onnx.stack_trace"
+
+
+def module_of(node: NodeProto) -> str | None:
+    return _metadata(node).get(_MODULE)
+
+
+def source_of(node: NodeProto) -> str | None:
+    return _metadata(node).get(_SOURCE)
+
+
+def is_within(module: str | None, ancestor: str) -> bool:
+    return module is not None and (ancestor == "" or f"{module}.".startswith(f"{ancestor}."))
+
+
+def selected(model: ModelProto, patterns: Sequence[str]) -> dict[str, list[str]]:
+    """The names of the nodes that each glob selects: by their own name, or by a module that they are part of."""
+    found: dict[str, list[str]] = {pattern: [] for pattern in patterns}
+    for node in all_nodes(model.graph):
+        parts = (module_of(node) or "").split(".")
+        names = [node.name, *(".".join(parts[:length]) for length in range(1, len(parts) + 1))]
+        for pattern, nodes in found.items():
+            if any(name == pattern or fnmatchcase(name, pattern) for name in names):
+                nodes.append(node.name)
+    return found
+
+
+def annotate(model: ModelProto, modules: Mapping[str, str | None], home: Path) -> None:
+    """Turns what the exporters leave into module paths and source lines.
+
+    `modules` gives each module's path and the line to show where no better one is known. The exporters' stack traces
+    go, as their absolute paths would make the same graph differ between two checkouts.
+    """
+    nodes = list(all_nodes(model.graph))
+    dynamo = [_dynamo_path(node) for node in nodes]
+    wrapper = _wrapper_path([path for path in dynamo if path], modules)
+    by_scope = _by_scope_name(modules)
+    scoped = any(node.name.startswith("/") for node in nodes)
+    for node, path in zip(nodes, dynamo, strict=True):
+        if not modules:
+            module = None
+        elif path is not None:
+            module = _without_wrapper(path, wrapper, modules)
+        else:
+            module = _torchscript_path(node, by_scope) if scoped and node.name.startswith("/") else None
+        source = best_source(_frames(node), home) if modules else None
+        node.ClearField("doc_string")
+        dropped = (_DYNAMO_STACK, _MODULE, _SOURCE)
+        replace(node.metadata_props, [entry for entry in node.metadata_props if entry.key not in dropped])
+        _record(node, module, source or modules.get(module or ""))
+    _inherit_from_readers(model)
+
+
+def _inherit_from_readers(model: ModelProto) -> None:
+    """An exporter's optimiser adds nodes with no origin. They belong where their result is used."""
+    for graph in all_graphs(model.graph):
+        readers: dict[str, NodeProto] = {}
+        for node in reversed(graph.node):
+            if module_of(node) is None and (reader := next(filter(None, map(readers.get, node.output)), None)):
+                _record(node, module_of(reader), source_of(reader))
+            readers |= dict.fromkeys(reads(node), node)
+
+
+def _record(node: NodeProto, module: str | None, source: str | None) -> None:
+    if module is not None:
+        node.metadata_props.add(key=_MODULE, value=module)
+        if source:
+            node.metadata_props.add(key=_SOURCE, value=source)
+
+
+def _metadata(node: NodeProto) -> dict[str, str]:
+    return {entry.key: entry.value for entry in node.metadata_props}
+
+
+def _frames(node: NodeProto) -> list[Frame]:
+    if trace := _metadata(node).get(_DYNAMO_STACK):
+        return [(file, int(line)) for file, line in re.findall(r'File "(.+?)", line (\d+)', trace)][::-1]
+    frames = [(file, int(line)) for file, line in re.findall(r"^(.+)\((\d+)\): \S+$", node.doc_string, re.MULTILINE)]
+    return list(itertools.takewhile(lambda frame: "/torch/jit/" not in frame[0], frames))
+
+
+def _dynamo_path(node: NodeProto) -> str | None:
+    try:
+        return str(ast.literal_eval(_metadata(node)[_DYNAMO_SCOPES])[-2])
+    except (KeyError, IndexError, SyntaxError, ValueError, TypeError):
+        return None
+
+
+def _wrapper_path(paths: Iterable[str], modules: Mapping[str, object]) -> str:
+    """Where the model sits inside the module that was exported: the prefix whose removal explains most paths."""
+    votes: Counter[str] = Counter()
+    for path in sorted(set(paths)):
+        parts = path.split(".")
+        votes.update(".".join(parts[:cut]) for cut in range(len(parts) + 1) if ".".join(parts[cut:]) in modules)
+    return max(votes, key=lambda prefix: (votes[prefix], -len(prefix)), default="")
+
+
+def _without_wrapper(path: str, wrapper: str, modules: Mapping[str, object]) -> str:
+    inner = path.removeprefix(wrapper).removeprefix(".") if wrapper and is_within(path, wrapper) else path
+    if inner in modules:
+        return inner
+    endings = [module for module in modules if module.endswith(f".{inner}")]
+    return endings[0] if len(endings) == 1 else inner
+
+
+def _by_scope_name(modules: Iterable[str]) -> dict[str, list[str]]:
+    """TorchScript calls a module by its path from the last part that is not a number: `blocks.0.1`, `conv`."""
+    paths = defaultdict(list)
+    for path in sorted(modules, key=lambda path: path.count(".")):
+        parts = path.split(".")
+        start = max((index for index, part in enumerate(parts) if not part.isdigit()), default=0)
+        paths[".".join(parts[start:])].append(path)
+        if start == 0 and parts[0].isdigit():  # A Sequential inside a wrapper takes the wrapper's name for it.
+            paths[f"*.{path}"].append(path)
+    return paths
+
+
+def _torchscript_path(node: NodeProto, by_scope: Mapping[str, list[str]]) -> str:
+    path = ""
+    for scope in node.name.split("/")[1:-1]:
+        first_call = re.sub(r"_\d+$", "", scope)
+        spellings = (scope, first_call, f"*.{first_call.partition('.')[2]}")
+        candidates = [candidate for name in spellings for candidate in by_scope.get(name, [])]
+        inside = [each for each in candidates if is_within(each, path) and each != path] or candidates
+        owners = [each for each in inside if any(f".{each}." in f".{name}" for name in node.input)]
+        path = next(iter(owners or inside), path)
+    return path

@@ -1,0 +1,168 @@
+"""This machine, shared among the models of one run: its cores, memory and GPUs, and the processes to fork from."""
+
+import contextlib
+import functools
+import importlib.util
+import os
+import platform
+import queue
+import re
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Self, TypeVar
+
+import psutil
+
+from parity.cache.footprint import digest_file
+from parity.cache.store import key_of
+from parity.errors import MachineError
+from parity.model.jobs import Preload
+from parity.names import GPU_PROVIDERS
+from parity.providers import machine
+from parity.providers.base import Target
+from parity.workers.wire import Failure, Job
+from parity.workers.worker import Limits, Worker
+
+T = TypeVar("T")
+NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
+_DEFAULTS = {
+    "PYTHONHASHSEED": "0",
+    "ORT_DISABLE_TELEMETRY": "1",
+    "OMP_WAIT_POLICY": "PASSIVE",  # Idle threads would otherwise spin on cores that other models need.
+    "TOKENIZERS_PARALLELISM": "false",
+}
+_RUNTIME_MODULES = ("parity.providers.emulated", "parity.running.binding", "parity.precision.halves")
+_TORCH_MODULES = ("parity.model.preload",)
+_USABLE_MEMORY = 0.9
+
+
+class Host:
+    """Two processes import the heavy libraries once, and every worker is a fork of one of them.
+
+    The one for models sees no GPU. The one for runtimes does, and never starts CUDA, which a fork would not survive.
+    """
+
+    def __init__(self, scratch: Path, *, models: int, needs_torch: bool, needs_gpu: bool) -> None:
+        require_libraries(needs_torch=needs_torch)
+        self.scratch = scratch
+        self.cores = _cores()
+        self.memory = _USABLE_MEMORY * _available_memory()
+        self.gpus = machine.gpus() if needs_gpu else []
+        self.side_by_side = min(models, self.cores + 1 + len(self.gpus))
+        self._cancelled = threading.Event()
+        self._free_gpus: queue.Queue[machine.Gpu] = queue.Queue()
+        for gpu in self.gpus:
+            self._free_gpus.put(gpu)
+        self._room = threading.Condition()
+        self._reserved: list[float] = []
+        self._spawned: list[Worker] = []
+        self._starter = ThreadPoolExecutor(2)
+        (scratch / "logs").mkdir()
+        self._torch = self._start(_TORCH_MODULES, NO_GPU) if needs_torch else None
+        self._runtime = self._start((*(["torch"] if self.gpus else []), *_RUNTIME_MODULES), {})
+
+    def model_worker(self, *, with_torch: bool, gpu: machine.Gpu | None = None) -> Worker:
+        if gpu:
+            return self._runtime.result().fork({"CUDA_VISIBLE_DEVICES": gpu.id})
+        return (self._torch if with_torch and self._torch else self._runtime).result().fork(NO_GPU)
+
+    def on_cpu(self, job: Job[T], doing: str, limits: Limits) -> T:
+        return self._runtime.result().once(job, doing, limits, NO_GPU)
+
+    def on_provider(self, target: Target, job: Job[T], doing: str, limits: Limits) -> T:
+        with self.gpu() if target.provider in GPU_PROVIDERS else contextlib.nullcontext() as gpu:
+            return self._runtime.result().once(job, doing, limits, machine.environment_for(target, gpu))
+
+    @contextlib.contextmanager
+    def gpu(self) -> Iterator[machine.Gpu | None]:
+        """A GPU to oneself, if the machine has any."""
+        gpu = self._free_gpus.get() if self.gpus else None
+        try:
+            yield gpu
+        finally:
+            if gpu:
+                self._free_gpus.put(gpu)
+
+    @contextlib.contextmanager
+    def reserve(self, size: float) -> Iterator[None]:
+        """Waits until this many bytes are free of other models' reservations, or there is no other."""
+        with self._room:
+            self._room.wait_for(lambda: not self._reserved or sum(self._reserved) + size <= self.memory)
+            self._reserved.append(size)
+        try:
+            yield
+        finally:
+            with self._room:
+                self._reserved.remove(size)
+                self._room.notify_all()
+
+    def threads_now(self) -> int:
+        return max(1, self.cores // max(1, len(self._reserved)))
+
+    @functools.cached_property
+    def identity(self) -> str:
+        """All that is not the user's and can change a result: our code, the libraries and the hardware."""
+        own_code = [digest_file(file) for file in sorted(Path(__file__).parents[1].rglob("*.py"))]
+        hardware = sorted({(gpu.name, gpu.driver) for gpu in self.gpus})
+        tuning = {
+            name: value for name, value in os.environ.items() if name.startswith(("ORT_", "NVIDIA_TF32", "CUDNN_"))
+        }
+        return key_of(own_code, machine.versions(), hardware, processor(), tuning)
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+        for worker in self._spawned:
+            worker.kill()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cancel()
+        self._starter.shutdown()
+        for worker in self._spawned:
+            worker.close()
+
+    def _start(self, modules: tuple[str, ...], environment: dict[str, str]) -> Future[Worker]:
+        defaults = {name: value for name, value in _DEFAULTS.items() if name not in os.environ}
+        worker = Worker.spawn(self.scratch / "logs", defaults | environment, self._cancelled)
+        self._spawned.append(worker)
+
+        def preload() -> Worker:
+            try:
+                worker.call(Preload(modules), "Importing them", Limits())
+            except Failure as failure:
+                raise MachineError(f"The libraries do not load: {failure} Run `onnx-parity doctor`.") from None
+            return worker
+
+        return self._starter.submit(preload)
+
+
+def require_libraries(*, needs_torch: bool) -> None:
+    for library in ("onnxruntime", "onnx", *(("torch", "onnxscript") if needs_torch else ())):
+        if importlib.util.find_spec(library) is None:
+            raise MachineError(f"{library} is not installed. Install onnx-parity with its `[cpu]` or `[gpu]` extra.")
+
+
+def processor() -> str:
+    with contextlib.suppress(OSError):
+        if found := re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
+            return found[1]
+    return platform.machine()
+
+
+def _cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with contextlib.suppress(OSError, ValueError):
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        cores = min(cores, max(1, round(int(quota) / int(period))))
+    return cores
+
+
+def _available_memory() -> int:
+    available: int = psutil.virtual_memory().available
+    with contextlib.suppress(OSError, ValueError):
+        available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return available

@@ -1,0 +1,118 @@
+"""A graph's run on a provider, judged against the model's reference."""
+
+import shutil
+import uuid
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import overload
+
+from parity import arrays
+from parity.cache.store import key_of
+from parity.compare.judge import Pair, Verdict, judge
+from parity.measure.graphs import Made
+from parity.measure.model import Model
+from parity.names import Precision, Provider
+from parity.providers.base import Target, Unavailable
+from parity.running.jobs import Ran, Run, Runtime
+from parity.workers.wire import Failure
+
+
+@dataclass(frozen=True)
+class Pairs(Sequence[Pair]):
+    """Loaded one at a time. A sample that the graph could not run has no results."""
+
+    model: Model
+    folder: Path
+    count_: int
+
+    def __len__(self) -> int:
+        return self.count_
+
+    def __iter__(self) -> Iterator[Pair]:
+        return (self[index] for index in range(self.count_))
+
+    @overload
+    def __getitem__(self, index: int) -> Pair: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Pair]: ...
+    def __getitem__(self, index: int | slice) -> Pair | Sequence[Pair]:
+        if isinstance(index, slice):
+            return list(self)[index]
+        index = range(self.count_)[index]
+        result = arrays.sample(self.folder, index) if (self.folder / str(index)).is_dir() else {}
+        reference = self.model.reference(index)
+        if absent := [name for name in self.model.built.optional if name in reference and name not in result]:
+            reference = {name: reference[name] for name in reference if name not in absent} or reference
+        return Pair(reference, result, self.model.built.inputs.sample(index))
+
+
+@dataclass(frozen=True)
+class Trial:
+    made: Made
+    target: Target
+    ran: Ran
+    pairs: Pairs
+    verdict: Verdict
+    reused: bool
+
+    @property
+    def failed(self) -> bool:
+        return self.verdict.status == "fail"
+
+    @property
+    def error(self) -> float:
+        """The worst output's relative error."""
+        errors = [output.rel_error for output in self.verdict.outputs if output.status != "inconclusive"]
+        return max((float("inf") if error is None else error for error in errors), default=0.0)
+
+    def discard(self) -> None:
+        shutil.rmtree(self.pairs.folder, ignore_errors=True)
+
+
+def target_for(model: Model, provider: Provider, precision: Precision) -> Target:
+    return Target(
+        provider=provider,
+        precision=precision,
+        options=model.spec.provider_options.get(provider, {}),
+        disabled_optimizers=model.spec.disabled_optimizers,
+    )
+
+
+def try_out(model: Model, made: Made, target: Target, judged_as: Precision, *, keep: bool = True) -> Trial:
+    """Raises Unavailable, or Failure if the graph does not load or cannot run even the export example.
+
+    `keep` is whether the run is worth a place in the cache.
+    """
+    count = model.built.inputs.compared(target.precision if made.graph.derived else None)
+    folder = model.folder / "results" / uuid.uuid4().hex
+    ran, reused = _run(model, made, target, count, folder, keep)
+    if ran.unavailable:
+        raise Unavailable(ran.unavailable)
+    if 0 in ran.refusals:
+        raise Failure(f"The graph loads on {target.provider}, but cannot run the first sample: {ran.refusals[0]}.")
+    pairs = Pairs(model, folder, count)
+    verdict = judge(pairs, judged_as, model.spec.outputs, None if ran.refusals else model.probes(count))
+    for index, message in list(ran.refusals.items())[:1]:
+        shapes = ", ".join(f"{name}{list(array.shape)}" for name, array in model.built.inputs.sample(index).items())
+        reason = f"The graph runs the first sample, but not sample {index} ({shapes}): {message}."
+        verdict = replace(
+            verdict, status="fail", reason=reason, failed_samples=sorted({*verdict.failed_samples, index})
+        )
+    return Trial(made, target, ran, pairs, verdict, reused)
+
+
+def _run(model: Model, made: Made, target: Target, count: int, folder: Path, keep: bool) -> tuple[Ran, bool]:
+    built, cache = model.built, model.cache if keep else None
+    runtime = Runtime.of(target)
+    engine = key_of(model.host.identity, made.graph.name, runtime) if cache else ""
+    key = key_of("run", engine, built.inputs.digest, built.inputs.names, count, built.outputs, built.optional)
+    if cache and (known := cache.peek(key, Ran)) and cache.restore(key, folder):
+        return known, True
+    engines = cache.engine_folder(key_of(engine, built.inputs.digest)) if cache else None
+    runtime = Runtime.of(target.model_copy(update={"threads": model.host.threads_now(), "engine_cache": engines}))
+    job = Run(made.path, runtime, built.inputs, count, built.outputs, built.optional, folder)
+    ran = model.host.on_provider(target, job, f"The run on {target.provider}", model.limits())
+    if cache and not ran.unavailable and not ran.refusals:
+        cache.put(key, ran, folder, (str(file.relative_to(folder)) for file in folder.glob("*/*")))
+    return ran, False

@@ -1,0 +1,161 @@
+"""Exporting the model that made the reference, by either of PyTorch's exporters or by the user's own function."""
+
+import contextlib
+import functools
+import inspect
+import warnings
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import onnx
+import torch
+from torch import nn
+
+from parity.config.schema import EXPORTERS
+from parity.graph import files
+from parity.graph.info import TracerWarning
+from parity.model import nested, user_code
+from parity.model.calls import Call
+from parity.model.inputs import Inputs
+from parity.model.jobs import Export
+from parity.model.subject import seed_everything
+from parity.model.torch_subject import TorchSubject, output_leaves
+from parity.sources import best_source, describe, one_line
+from parity.workers.wire import Failure
+
+WRAPPER = "parity_wrapped"
+_DTYPES = {"fp16": torch.float16, "bf16": torch.bfloat16}
+
+
+class Flat(nn.Module):
+    """The model with tensors in and tensors out, which is all that an ONNX graph can have."""
+
+    def __init__(self, model: nn.Module, call: Call, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+        super().__init__()
+        self.add_module(WRAPPER, model)
+        self.training = False
+        self._call, self._inputs, self._outputs = call, inputs, outputs
+
+    def forward(self, *tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        given = dict(zip(self._inputs, tensors, strict=True))
+        found = output_leaves(self._call.changed(lambda name, _: given[name]).apply(getattr(self, WRAPPER)))
+        names = self._outputs if all(name in found for name in self._outputs) else list(found)
+        return tuple(_as_tensor(found[name].value) for name in names)
+
+
+def _as_tensor(value: Any) -> torch.Tensor:
+    if isinstance(value, torch.Tensor):
+        return value
+    if nested.is_tensor(value):
+        return torch.from_numpy(value)
+    if isinstance(value, bool | torch.SymBool):
+        return torch.scalar_tensor(value, dtype=torch.bool)
+    return torch.scalar_tensor(value, dtype=torch.int64 if isinstance(value, int | torch.SymInt) else torch.float32)
+
+
+def write(subject: TorchSubject, job: Export, inputs: Inputs, outputs: Sequence[str], path: Path) -> None:
+    """Changes the model as the precision needs, so it belongs in a copy of the model's worker."""
+    seed_everything(subject.declared.spec.seed + 4)
+    call = subject.call(inputs.folder / "0", inputs.sample(0))
+    if dtype := _DTYPES.get(job.precision):
+        subject.model.to(dtype)
+        call = call.changed(lambda _, tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
+    if job.precision == "amp":
+        subject.model.to(job.device)
+        call = call.changed(lambda _, tensor: tensor.to(job.device))
+        _leave_out_of_autocast(subject.model, job.keep_fp32, job.device)
+    try:
+        with torch.autocast(job.device, torch.float16) if job.precision == "amp" else contextlib.nullcontext():
+            if job.source in EXPORTERS:
+                _with_torch(subject, call, inputs, outputs, path, job)
+            else:
+                _with_function(subject, call, job.key, job.source, path)
+    except Failure:
+        raise
+    except (Exception, SystemExit) as error:
+        other = [f" Try `export: {name}`." for name in EXPORTERS if job.source in EXPORTERS and name != job.source]
+        message = f"The export with `{job.source}` failed: {describe(error, subject.home)}.{''.join(other)}"
+        raise Failure(message) from error
+    if not path.is_file():
+        raise Failure(subject.declared.at(job.key, f"`{job.source}` wrote no file at the path that it was given."))
+    if job.precision == "amp":
+        _check_types(path)
+
+
+def _check_types(path: Path) -> None:
+    try:
+        onnx.shape_inference.infer_shapes(files.load(path), check_type=True)
+    except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError) as error:
+        raise Failure(f"Under autocast the exporter wrote a graph with mixed types: {one_line(str(error))}.") from None
+
+
+def _with_torch(
+    subject: TorchSubject, call: Call, inputs: Inputs, outputs: Sequence[str], path: Path, job: Export
+) -> None:
+    given = {leaf.name: leaf.value for leaf in call.leaves() if nested.is_tensor(leaf.value)}
+    axes = {name: inputs.axes.get(name, {}) for name in given}
+    options: dict[str, Any] = {
+        "input_names": list(given),
+        "output_names": [f"output_{name}" if name.isdigit() or name in given else name for name in outputs],
+        "opset_version": subject.declared.spec.opset,
+    }
+    module: nn.Module = Flat(subject.model, call, list(given), outputs)
+    example = tuple(given.values())
+    if job.source == "dynamo":
+        shapes = (tuple(each or None for each in axes.values()),) if any(axes.values()) else None
+        options |= {"dynamo": True, "dynamic_shapes": shapes, "optimize": job.optimize, "verbose": False}
+    else:
+        if isinstance(subject.model, torch.jit.ScriptModule):  # The tracer cannot enter one.
+            module, example = subject.model, _positional(subject, call)
+        # Without `verbose`, this exporter drops each node's source line.
+        options |= {"dynamo": False, "dynamic_axes": axes, "do_constant_folding": job.optimize, "verbose": True}
+    torch.onnx.export(module, example, str(path), **options)
+
+
+def _with_function(subject: TorchSubject, call: Call, key: str, target: str, path: Path) -> None:
+    export = torch.onnx.export
+
+    @functools.wraps(export)
+    def keeping_source_lines(*args: Any, **options: Any) -> Any:
+        return export(*args, **(options | {"verbose": True} if options.get("dynamo") is False else options))
+
+    torch.onnx.export = keeping_source_lines
+    user_code.find(subject.declared, key, target, subject.home)(subject.model, _positional(subject, call), path)
+
+
+def _positional(subject: TorchSubject, call: Call) -> tuple[Any, ...]:
+    """Keyword arguments in their places, with defaults in the gaps."""
+    if not call.kwargs:
+        return tuple(call.args.values())
+    parameters = inspect.signature(subject.model.forward).parameters
+    names = list(subject.parameters.positional)
+    names = names[: max((index + 1 for index, name in enumerate(names) if name in call.kwargs), default=0)]
+    rest = [value for name, value in call.kwargs.items() if name not in names]
+    return (*(call.kwargs.get(name, parameters[name].default) for name in names), *rest)
+
+
+@contextlib.contextmanager
+def tracer_warnings(home: Path) -> Iterator[list[TracerWarning]]:
+    """The list is filled when the block ends."""
+    found: list[TracerWarning] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", torch.jit.TracerWarning)
+        yield found
+    for warning in caught:
+        source = best_source([(warning.filename, warning.lineno)], home)
+        if issubclass(warning.category, torch.jit.TracerWarning) and source:
+            entry = TracerWarning(source, one_line(str(warning.message).split(". ")[0]))
+            found += [entry] * (entry not in found)
+
+
+def _leave_out_of_autocast(model: nn.Module, patterns: Sequence[str], device: str) -> None:
+    def in_fp32(forward: Any, *args: Any, **kwargs: Any) -> Any:
+        args, kwargs = nested.rebuilt((args, kwargs), lambda _, t: t.float() if t.dtype == torch.float16 else t)
+        with torch.autocast(device, enabled=False):
+            return forward(*args, **kwargs)
+
+    for path, module in model.named_modules():
+        if any(path == pattern or fnmatchcase(path, pattern) for pattern in patterns):
+            module.forward = functools.partial(in_fp32, module.forward)

@@ -1,0 +1,41 @@
+"""A model's samples, once they are on disk."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from parity import arrays
+from parity.names import Precision
+
+_ENOUGH_TO_HOLD_OUT = 8
+
+
+@dataclass(frozen=True)
+class Inputs:
+    folder: Path
+    """A subfolder for each sample. Sample 0 is the export example."""
+    count: int
+    names: list[str]
+    """In the order of `forward`'s parameters."""
+    constants: list[str]
+    """Those of the names that are Python numbers. Our own exports hold them fixed."""
+    axes: dict[str, dict[int, str]]
+    """The dynamic axes of each input."""
+    digest: str
+    calibration_count: int = 0
+    """Further samples, after the first `count`, that only calibrate int8."""
+
+    def sample(self, index: int) -> arrays.StoredArrays:
+        return arrays.sample(self.folder, index)
+
+    def compared(self, derived: Precision | None) -> int:
+        """How many samples, from the first, to compare. Derived int8 calibrates on the rest where there are enough."""
+        holds_out = derived == "int8" and not self.calibration_count and self.count >= _ENOUGH_TO_HOLD_OUT
+        return self.count // 2 if holds_out else self.count
+
+    def calibrated_on(self) -> range:
+        end = self.count + self.calibration_count
+        return range(self.compared("int8"), end) or range(end)
+
+    def calibration_samples(self) -> Iterator[arrays.StoredArrays]:
+        return map(self.sample, self.calibrated_on())

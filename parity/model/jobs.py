@@ -1,0 +1,111 @@
+"""What the parent can ask of a model's worker. After `Build`, the other jobs run in copies of that worker."""
+
+import importlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from parity.cache.footprint import Footprint
+from parity.config.project import Declared
+from parity.graph.info import Graph
+from parity.model.inputs import Inputs
+from parity.names import Precision
+from parity.workers.wire import Job
+
+
+@dataclass(frozen=True)
+class Preload(Job[None]):
+    """Imports once what every copy of this worker will need."""
+
+    modules: tuple[str, ...]
+
+    def run(self) -> None:
+        for name in self.modules:
+            importlib.import_module(name)
+
+
+@dataclass(frozen=True)
+class Tree:
+    """The files of one revision."""
+
+    home: Path
+    """The repository's root, or outside git the config's folder."""
+    stands_for: Path | None = None
+    """For the base: the checkout whose modules must come from `home` instead."""
+
+
+@dataclass(frozen=True)
+class Built:
+    inputs: Inputs
+    outputs: list[str]
+    """Those of the export example."""
+    optional: list[str]
+    weight_bytes: int
+    warnings: list[str]
+    identity: str | None
+    """A digest of the weights, the code that ran, the inputs and the reference. None if it was not asked for."""
+
+
+@dataclass(frozen=True)
+class Build(Job[Built]):
+    """Builds the model, and writes `inputs/`, `reference/` and `again/` under the folder.
+
+    `again/0` is the first sample run once more, after the others.
+    """
+
+    declared: Declared
+    tree: Tree
+    folder: Path
+    threads: int
+    identify: bool
+    strict_rules: bool = True
+    """Whether a rule that matches no output is an error. It need not be where several models share the rules."""
+    given: Inputs | None = None
+    """Another revision's samples, to use instead of the model's own."""
+    live: Path | None = None
+    """A model and its samples, pickled by the Python API."""
+
+    def run(self) -> Built:
+        from parity.model import state
+
+        return state.build(self)
+
+
+@dataclass(frozen=True)
+class Exported:
+    graph: Graph
+    footprint: Footprint = field(default_factory=dict)
+    """What the export depended on beyond the build."""
+
+
+@dataclass(frozen=True)
+class Export(Job[Exported]):
+    source: str
+    """An exporter's name, an .onnx file or a function."""
+    precision: Precision
+    """fp16 and bf16 export a converted model, and amp exports under autocast."""
+    folder: Path
+    key: str = "export"
+    optimize: bool = True
+    keep_fp32: list[str] = field(default_factory=list)
+    """For amp: modules to leave out of autocast."""
+    device: str = "cpu"
+
+    def run(self) -> Exported:
+        from parity.model import state
+
+        return state.export(self)
+
+
+@dataclass(frozen=True)
+class Rerun(Job[None]):
+    """Runs the reference again, to learn how much rounding moves it: with noise, or else in fp64."""
+
+    into: Path
+    count: int
+    noise: float | None = None
+    seed: int = 0
+
+    def run(self) -> None:
+        from parity.model import state
+
+        state.rerun(self)

@@ -1,0 +1,152 @@
+"""Gathering a model's samples on disk, and running the reference on each."""
+
+import hashlib
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from parity.arrays import StoredArrays, digest_arrays, save_arrays
+from parity.config.limits import MAX_SAMPLES, MAX_TENSOR_BYTES
+from parity.model import draw, nested, user_code
+from parity.model.calls import Call, layout_bytes, load_call, save_call
+from parity.model.inputs import Inputs
+from parity.model.subject import Subject, seed_everything
+from parity.sources import describe
+from parity.workers.wire import Failure
+
+
+def gather(subject: Subject, folder: Path, references: Path, live: Iterable[Any] | None) -> Inputs:
+    """Writes the samples to `folder` and their outputs to `references`. `live` holds samples given from Python."""
+    spec = subject.declared.spec
+    seed_everything(spec.seed + 1)
+    drawn = live is None and not spec.samples
+    if drawn:
+        calls = (
+            (subject.parameters.call_with_named(d.arrays), d.invented) for d in draw.declared_samples(subject.declared)
+        )
+    else:
+        calls = ((subject.parameters.call_with(each), None) for each in live or _from_function(subject, "samples"))
+    staged = _stage(subject, calls, folder)
+
+    seed_everything(spec.seed + 2)
+    count, rejected = 0, []
+    for sample, invented in staged:
+        try:
+            run_reference(subject, sample, references / str(count))
+        except Failure:
+            if invented is None:
+                raise
+            rejected.append(invented)
+            shutil.rmtree(sample)
+        else:
+            sample.rename(folder / str(count))
+            count += 1
+    if rejected:
+        subject.warnings.append(f"Not checked, as the model itself rejects it: {', '.join(rejected)}.")
+
+    extra = _calibration(subject, drawn) if "int8" in spec.precisions else iter(())
+    total = count
+    for total, call in enumerate(extra, count + 1):
+        save_call(folder / str(total - 1), call)
+    return _described(folder, count, total, draw.named_axes(spec.inputs) if drawn else {})
+
+
+def run_reference(subject: Subject, sample: Path, into: Path) -> None:
+    declared = subject.declared
+    try:
+        outputs = subject.reference(sample)
+    except Failure:
+        raise
+    except (Exception, SystemExit) as error:
+        given = ", ".join(f"{name}: {array.dtype}{list(array.shape)}" for name, array in StoredArrays(sample).items())
+        key = "samples" if declared.spec.samples else "inputs"
+        lone = f".{next(iter(declared.spec.inputs))}.shape" if len(declared.spec.inputs) == 1 else ""
+        message = (
+            f"the model cannot run sample {into.name} ({given}): {describe(error, subject.home)}. "
+            f"Check that the shapes and types in `{key}` fit it."
+        )
+        raise Failure(declared.at(key + lone, message)) from error
+    if not outputs:
+        raise Failure(declared.at("factory", "the model returns no tensor, so there is nothing to compare."))
+    _check_sizes(subject, outputs)
+    save_arrays(into, outputs)
+
+
+def _stage(subject: Subject, calls: Iterable[tuple[Call, str | None]], folder: Path) -> list[tuple[Path, str | None]]:
+    """All samples are made before the model runs, so that its use of random numbers cannot change them."""
+    declared, staged = subject.declared, []
+    for index, (call, invented) in enumerate(calls):
+        if index == MAX_SAMPLES:
+            raise Failure(declared.at("samples", f"there are more than {MAX_SAMPLES:,} samples. Give fewer."))
+        sample = folder / f"staged-{index}"
+        _check_sizes(subject, {leaf.name: leaf.value for leaf in call.leaves()})
+        save_call(sample, call)
+        staged.append((sample, invented))
+        names, first = list(StoredArrays(sample)), list(StoredArrays(staged[0][0]))
+        if set(names) != set(first):
+            message = f"sample {index} has the inputs {names}, and sample 0 has {first}. One graph cannot take both."
+            raise Failure(declared.at("samples", message))
+    if not staged:
+        raise Failure(declared.at("samples", "the function gave no sample. Return or yield at least one."))
+    if len(staged) == 1:
+        only = staged[0][0]
+        if other := draw.nearby(StoredArrays(only), declared.spec.seed):
+            save_call(folder / "nearby", load_call(only).filled(other))
+            staged.append((folder / "nearby", "other values near the only sample"))
+        else:
+            subject.warnings.append("Only the export example was checked. Give more samples.")
+    return staged
+
+
+def _from_function(subject: Subject, key: str) -> Iterator[Any]:
+    declared = subject.declared
+    function = user_code.find(declared, key, getattr(declared.spec, key), subject.home)
+    try:
+        given = function()
+        yield from [given] if nested.is_tensor(given) or isinstance(given, Mapping) else given
+    except (Exception, SystemExit) as error:
+        raise Failure(declared.at(key, f"`{key}` raised {describe(error, subject.home)}.")) from error
+
+
+def _calibration(subject: Subject, drawn: bool) -> Iterator[Call]:
+    seed_everything(subject.declared.spec.seed + 3)
+    if subject.declared.spec.calibration:
+        samples = _from_function(subject, "calibration")
+        return (subject.parameters.call_with(sample) for sample, _ in zip(samples, range(MAX_SAMPLES), strict=False))
+    return map(subject.parameters.call_with_named, draw.calibration_samples(subject.declared) if drawn else ())
+
+
+def _check_sizes(subject: Subject, tensors: Mapping[str, Any]) -> None:
+    for name, tensor in tensors.items():
+        if getattr(tensor, "nbytes", 0) > MAX_TENSOR_BYTES:
+            message = f"`{name}` is larger than the limit of {MAX_TENSOR_BYTES >> 30} GiB. Use smaller inputs."
+            raise Failure(subject.declared.at("", message))
+
+
+def _described(folder: Path, count: int, total: int, named: Mapping[str, dict[int, str]]) -> Inputs:
+    samples = [folder / str(index) for index in range(total)]
+    digest = hashlib.sha256(digest_arrays(map(StoredArrays, samples)).encode())
+    digest.update(f"{count}".encode())
+    for sample in samples:
+        digest.update(layout_bytes(sample))
+    names = list(StoredArrays(samples[0]))
+    constants = [leaf.name for leaf in load_call(samples[0]).leaves()]
+    axes = {name: axes | named.get(name, {}) for name, axes in _varying_axes(samples).items()}
+    return Inputs(folder, count, names, constants, axes, digest.hexdigest(), total - count)
+
+
+def _varying_axes(samples: list[Path]) -> dict[str, dict[int, str]]:
+    """Axes whose sizes go together in every sample share a name."""
+    shapes = defaultdict(list)
+    for sample in samples:
+        for name, array in StoredArrays(sample).items():
+            shapes[name].append(array.shape)
+    labels: dict[tuple[int, ...], str] = {}
+    axes: dict[str, dict[int, str]] = {name: {} for name in shapes}
+    for name, seen in shapes.items():
+        for axis, sizes in enumerate(zip(*(shape for shape in seen if len(shape) == len(seen[0])), strict=True)):
+            if len(set(sizes)) > 1:
+                axes[name][axis] = labels.setdefault(sizes, f"{name.replace('.', '_')}_axis_{axis}")
+    return axes

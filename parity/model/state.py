@@ -1,0 +1,133 @@
+"""The model that this worker holds, and the jobs that use it."""
+
+import dataclasses
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from parity import arrays, names
+from parity.baseline.imports import redirect_imports
+from parity.cache.footprint import Recorder
+from parity.cache.store import key_of
+from parity.compare.rules import unmatched
+from parity.config.schema import is_onnx_file
+from parity.graph.adopt import adopt
+from parity.model import samples, user_code
+from parity.model.inputs import Inputs
+from parity.model.jobs import Build, Built, Export, Exported, Rerun
+from parity.model.subject import Subject, seed_everything, with_noise
+from parity.workers.wire import Failure
+
+if TYPE_CHECKING:
+    from parity.model.torch_subject import TorchSubject
+
+
+@dataclasses.dataclass(frozen=True)
+class Held:
+    subject: Subject
+    inputs: Inputs
+    outputs: list[str]
+    recorder: Recorder | None
+
+    @property
+    def torch(self) -> "TorchSubject":
+        from parity.model.torch_subject import TorchSubject
+
+        assert isinstance(self.subject, TorchSubject)
+        return self.subject
+
+    def sample(self, index: int) -> Path:
+        return self.inputs.folder / str(index)
+
+
+_held: list[Held] = []
+
+
+def held() -> Held:
+    return _held[0]
+
+
+def build(job: Build) -> Built:
+    declared, references = job.declared, job.folder / "reference"
+    user_code.enter(declared.root)
+    if job.tree.stands_for:
+        redirect_imports(job.tree.stands_for, job.tree.home)
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(job.threads)
+    recorder = Recorder(job.tree.home, job.folder.parents[1]) if job.identify else None
+    subject, live_samples = _load(job)
+
+    if inputs := job.given:
+        seed_everything(declared.spec.seed + 2)
+        for index in map(str, range(inputs.count)):
+            samples.run_reference(subject, inputs.folder / index, references / index)
+    else:
+        inputs = samples.gather(subject, job.folder / "inputs", references, live_samples)
+    samples.run_reference(subject, inputs.folder / "0", job.folder / "again" / "0")
+
+    results = [arrays.sample(references, index) for index in range(inputs.count)]
+    outputs = list(dict.fromkeys(name for result in results for name in result))
+    for pattern in unmatched(declared.spec.outputs, outputs):
+        message = f"the rule for `{pattern}` matches none of the model's outputs. {names.suggest(pattern, outputs)}"
+        if job.strict_rules:
+            raise Failure(declared.at(f"outputs.{pattern}", message))
+        subject.warnings.append(f"In `outputs`, {message}")
+    _held.append(Held(subject, inputs, list(results[0]), recorder))
+    identity = None
+    if recorder and declared.spec.factory:
+        facts = (inputs.digest, inputs.axes, subject.modules(), arrays.digest_arrays(results))
+        identity = key_of(recorder.take(), held().torch.state_digest(), *facts)
+    return Built(inputs, held().outputs, sorted(subject.optional), subject.weight_bytes(), subject.warnings, identity)
+
+
+def _load(job: Build) -> tuple[Subject, list[Any] | None]:
+    declared, home = job.declared, job.tree.home
+    seed_everything(declared.spec.seed)
+    if not (job.live or declared.spec.factory):
+        from parity.model.onnx_subject import OnnxSubject
+
+        return OnnxSubject(declared, home, job.threads), None
+    from parity.model import live
+    from parity.model.torch_subject import TorchSubject
+
+    if job.live:
+        model, given = live.unpack(job.live)
+        return TorchSubject(declared, home, lambda: model), given
+    factory = user_code.find(declared, "factory", declared.spec.factory or "", home)
+    seed_everything(declared.spec.seed)
+    return TorchSubject(declared, home, factory), None
+
+
+def export(job: Export) -> Exported:
+    state = held()
+    subject, declared = state.subject, state.subject.declared
+    job.folder.mkdir(parents=True, exist_ok=True)
+    if is_onnx_file(job.source):
+        return Exported(adopt(declared.root / job.source, job.folder, subject.modules(), subject.home))
+    from parity.model import export as exporters
+
+    with tempfile.TemporaryDirectory(dir=job.folder) as scratch, exporters.tracer_warnings(subject.home) as traced:
+        path = Path(scratch, "model.onnx")
+        exporters.write(state.torch, job, state.inputs, state.outputs, path)
+        graph = adopt(path, job.folder, subject.modules(), subject.home, exporters.WRAPPER)
+    return Exported(dataclasses.replace(graph, tracer_warnings=traced), state.recorder.take() if state.recorder else {})
+
+
+def rerun(job: Rerun) -> None:
+    state = held()
+    seed_everything(job.seed)
+    generator = np.random.default_rng(job.seed)
+    if job.noise is None:
+        state.subject.use_fp64()
+    else:
+        state.subject.add_noise(job.noise)
+    for index in range(job.count):
+        given = state.inputs.sample(index)
+        if job.noise is None:
+            values = {n: array.astype(np.float64) if array.dtype.kind == "f" else array for n, array in given.items()}
+        else:
+            values = with_noise(given, job.noise, generator)
+        arrays.save_arrays(job.into / str(index), state.subject.run(state.sample(index), values))

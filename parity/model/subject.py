@@ -1,0 +1,62 @@
+"""The thing under test, as its worker holds it: a PyTorch module, or an ONNX file that is its own reference."""
+
+import random
+import sys
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+import numpy as np
+
+from parity.arrays import Array, Arrays, StoredArrays
+from parity.config.project import Declared
+from parity.model.calls import Parameters
+
+
+class Subject(ABC):
+    parameters: Parameters
+
+    def __init__(self, declared: Declared, home: Path) -> None:
+        self.declared = declared
+        self.home = home
+        """The repository's root. Source lines are shown relative to it."""
+        self.warnings: list[str] = []
+        self.optional: set[str] = set()
+        """Outputs that a graph may leave out: Python numbers, and the contents of objects such as caches."""
+
+    @abstractmethod
+    def run(self, sample: Path, arrays: Arrays) -> dict[str, Array]:
+        """The outputs for the stored sample's call, with these values in it."""
+
+    def reference(self, sample: Path) -> dict[str, Array]:
+        return self.run(sample, StoredArrays(sample))
+
+    @abstractmethod
+    def modules(self) -> dict[str, str | None]:
+        """Each module's path, and the source line that stands for it."""
+
+    @abstractmethod
+    def weight_bytes(self) -> int: ...
+
+    @abstractmethod
+    def use_fp64(self) -> None:
+        """Raises Failure where that cannot be done."""
+
+    @abstractmethod
+    def add_noise(self, level: float) -> None:
+        """From now on, relative noise stands in for rounding wherever it can be put."""
+
+
+def seed_everything(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
+
+
+def with_noise(arrays: Arrays, level: float, generator: np.random.Generator) -> dict[str, Array]:
+    """Float arrays get relative noise, unless they hold whole numbers, which every format keeps."""
+    noisy = dict(arrays)
+    for name, array in noisy.items():
+        if array.dtype.kind == "f" and not np.array_equal(array, np.round(array)):
+            noisy[name] = np.asarray(array * (1 + level * generator.standard_normal(array.shape)), array.dtype)
+    return noisy

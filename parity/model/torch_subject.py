@@ -1,0 +1,169 @@
+"""A PyTorch model under test: building it, and running it as the reference."""
+
+import contextlib
+import hashlib
+import inspect
+import itertools
+import weakref
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from parity.arrays import Array, Arrays, raw_bytes
+from parity.config.project import Declared
+from parity.errors import UsageError
+from parity.model import nested
+from parity.model.calls import Call, Parameters, load_call, to_array
+from parity.model.subject import Subject
+from parity.model.weights import load_weights
+from parity.sources import best_source, describe, is_users, stack
+from parity.workers.wire import Failure
+
+_HALVES = (torch.float16, torch.bfloat16)
+_PLAIN = (bool, int, float, str, type(None), torch.dtype)
+
+
+class TorchSubject(Subject):
+    def __init__(self, declared: Declared, home: Path, factory: Callable[..., Any]) -> None:
+        super().__init__(declared, home)
+        self._made_at: weakref.WeakKeyDictionary[nn.Module, str | None] = weakref.WeakKeyDictionary()
+        try:
+            with self._noting_where_modules_are_made():
+                model = factory(**declared.spec.kwargs)
+        except (Exception, SystemExit) as error:
+            hint = " Build it on the CPU: the reference runs there." if "CUDA" in str(error) else ""
+            raise Failure(declared.at("factory", f"the factory raised {describe(error, home)}.{hint}")) from error
+        if not isinstance(model, nn.Module):
+            message = f"the factory returned a {type(model).__name__}. It must return a torch.nn.Module."
+            raise Failure(declared.at("factory", message))
+        self.model = model
+        if any(tensor.dtype in _HALVES for tensor in model.parameters()):
+            self.warnings.append("The model has half-precision weights; the reference computes with them in fp32.")
+            model.float()
+        self._mismatch = self._load_weights()
+        self._evaluate()
+        self.parameters = Parameters.of(model.forward)
+
+    def call(self, sample: Path, arrays: Arrays) -> Call:
+        """With tensors of its own, as a model may write to its arguments."""
+        return load_call(sample).filled({name: torch.from_numpy(np.array(array)) for name, array in arrays.items()})
+
+    def run(self, sample: Path, arrays: Arrays) -> dict[str, Array]:
+        return self.outputs(self.call(sample, arrays))
+
+    def outputs(self, call: Call) -> dict[str, Array]:
+        with torch.no_grad():
+            leaves = output_leaves(call.apply(self.model))
+        self.optional.update(n for n, leaf in leaves.items() if leaf.in_object or not nested.is_tensor(leaf.value))
+        return {name: to_array(leaf.value) for name, leaf in leaves.items()}
+
+    def reference(self, sample: Path) -> dict[str, Array]:
+        """Runs again if the pass made layers: they start in training mode, and without their weights."""
+        before = self._structure()
+        try:
+            outputs = super().reference(sample)
+        except Exception:
+            self._require_weights()
+            raise
+        if self._structure() == before:
+            self._require_weights()
+            return outputs
+        self._mismatch = self._load_weights()
+        self._require_weights()
+        self._evaluate()
+        return super().reference(sample)
+
+    def modules(self) -> dict[str, str | None]:
+        return {path: self._source(module) for path, module in self.model.named_modules(remove_duplicate=False)}
+
+    def weight_bytes(self) -> int:
+        return sum(tensor.nbytes for _, tensor in self._tensors())
+
+    def use_fp64(self) -> None:
+        torch.set_default_dtype(torch.float64)
+        self.model.double()
+
+    def add_noise(self, level: float) -> None:
+        def noisy(_: object, tensor: torch.Tensor) -> torch.Tensor:
+            return tensor * (1 + level * torch.randn_like(tensor)) if tensor.is_floating_point() else tensor
+
+        for parameter in self.model.parameters():
+            parameter.data = noisy(None, parameter.data)
+        for module in self.model.modules():
+            if _has_python(module) and next(module.parameters(recurse=False), None) is not None:
+                module.register_forward_hook(lambda _, __, result: nested.rebuilt(result, noisy))
+
+    def state_digest(self) -> str:
+        """Covers the weights, the buffers and each module's plain attributes."""
+        digest = hashlib.sha256()
+        for name, tensor in self._tensors():
+            digest.update(repr((name, tensor.dtype, tensor.shape)).encode())
+            digest.update(raw_bytes(to_array(tensor)))
+        for path, module in self.model.named_modules():
+            digest.update(repr((path, type(module).__qualname__)).encode())
+            for key, value in vars(module).items():
+                if not key.startswith("_") and all(isinstance(item, _PLAIN) for item in _items(value)):
+                    digest.update(repr((key, value)).encode())
+        return digest.hexdigest()
+
+    def _tensors(self) -> Iterator[tuple[str, torch.Tensor]]:
+        loose = (
+            (f"{path}.{key}", value)
+            for path, module in self.model.named_modules()
+            for key, value in vars(module).items()
+            if isinstance(value, torch.Tensor)
+        )
+        everything = itertools.chain(self.model.named_parameters(), self.model.named_buffers(), loose)
+        return ((n, t) for n, t in everything if not (nn.parameter.is_lazy(t) or t.is_meta or t.is_sparse))
+
+    def _structure(self) -> list[object]:
+        modules = [(path, type(module), module.training) for path, module in self.model.named_modules()]
+        return [*modules, *(name for name, _ in self.model.named_parameters())]
+
+    def _evaluate(self) -> None:
+        with contextlib.suppress(NotImplementedError):  # A module from torch.export has no modes.
+            self.model.eval()
+
+    def _load_weights(self) -> str | None:
+        try:
+            name = self.declared.spec.weights
+            return load_weights(self.model, name, self.declared.root) if name else None
+        except UsageError as error:
+            raise Failure(self.declared.at("weights", str(error))) from None
+
+    def _require_weights(self) -> None:
+        if self._mismatch:
+            raise Failure(self.declared.at("weights", self._mismatch))
+
+    @contextlib.contextmanager
+    def _noting_where_modules_are_made(self) -> Iterator[None]:
+        def note(_: nn.Module, __: str, child: nn.Module | None) -> None:
+            if child is not None and type(child).__hash__ and child not in self._made_at:
+                self._made_at[child] = best_source((frame for frame in stack() if is_users(frame[0])), self.home)
+
+        with nn.modules.module.register_module_module_registration_hook(note):
+            yield
+
+    def _source(self, module: nn.Module) -> str | None:
+        """Its `forward` where that is not PyTorch's own, else the line that put it into the model."""
+        code = getattr(inspect.unwrap(type(module).forward), "__code__", None) if _has_python(module) else None
+        own = best_source([(code.co_filename, code.co_firstlineno)], self.home) if code else None
+        return own or (self._made_at.get(module) if type(module).__hash__ else None)
+
+
+def output_leaves(result: Any) -> dict[str, nested.Leaf]:
+    return {leaf.name or "output": leaf for leaf in nested.leaves(result)}
+
+
+def _has_python(module: nn.Module) -> bool:
+    return not isinstance(module, torch.jit.ScriptModule)
+
+
+def _items(value: object) -> list[object]:
+    if isinstance(value, dict):
+        return [*value, *value.values()]
+    return list(value) if isinstance(value, list | tuple) else [value]

@@ -1,0 +1,92 @@
+"""Importing the functions that a config names."""
+
+import functools
+import importlib
+import importlib.machinery
+import importlib.util
+import os
+import pkgutil
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from parity import names
+from parity.config.project import Declared
+from parity.sources import describe, is_users
+from parity.workers.wire import Failure
+
+
+def enter(root: Path) -> None:
+    """Makes the config's folder the working directory and the first on the import path, and keeps it clean."""
+    os.chdir(root)
+    sys.path.insert(0, str(root))
+    write = importlib.machinery.SourceFileLoader.set_data
+
+    def write_for_libraries(loader: Any, path: str, data: Any, **options: Any) -> None:
+        if not is_users(path):
+            write(loader, path, data, **options)
+
+    importlib.machinery.SourceFileLoader.set_data = write_for_libraries  # type: ignore[method-assign, assignment]
+
+
+def find(declared: Declared, key: str, target: str, home: Path) -> Callable[..., Any]:
+    """`target` is `file.py:callable` or `package.module:callable`, and `key` is where the config names it."""
+    where, _, attribute = target.rpartition(":")
+    try:
+        module = _import_file(declared.root, where) if where.endswith(".py") else importlib.import_module(where)
+    except (Exception, SystemExit) as error:
+        message = f"cannot import `{where}`: {describe(error, home)}.{_advice(error, where, declared.root)}"
+        raise Failure(declared.at(key, message)) from error
+    try:
+        found: Callable[..., Any] = functools.reduce(getattr, attribute.split("."), module)
+    except AttributeError:
+        offered = [name for name, value in vars(module).items() if callable(value) and not name.startswith("_")]
+        message = f"`{where}` has no `{attribute}`. {names.suggest(attribute, offered)}"
+        raise Failure(declared.at(key, message)) from None
+    if not callable(found):
+        raise Failure(declared.at(key, f"`{target}` cannot be called. Name a function or a class."))
+    return found
+
+
+def _advice(error: BaseException, where: str, root: Path) -> str:
+    if not isinstance(error, ModuleNotFoundError) or not error.name:
+        return ""
+    if not f"{where}.".startswith(f"{error.name}."):
+        return " Install it beside onnx-parity; in the Action, use the `install` input."
+    package, _, last = error.name.rpartition(".")
+    folders = getattr(sys.modules.get(package), "__path__", [str(root)])
+    return f" {names.suggest(last, [module.name for module in pkgutil.iter_modules(folders)])}"
+
+
+def _import_file(root: Path, name: str) -> ModuleType:
+    """Under its dotted name where it has one, so that relative imports work and nothing is imported twice."""
+    file = Path(os.path.normpath(root / name))
+    top = file.parent
+    while (top / "__init__.py").is_file():
+        top = top.parent
+    sys.path += [str(folder) for folder in (top, file.parent) if str(folder) not in sys.path]
+    for start in (root, top) if top == file.parent else (top, root):
+        parts = file.with_suffix("").relative_to(start).parts if file.is_relative_to(start) else ("",)
+        dotted = ".".join(parts).removesuffix(".__init__")
+        if all(part.isidentifier() for part in parts) and _leads_to(parts[0], start):
+            return importlib.import_module(dotted)
+    private = "parity_user_" + re.sub(r"\W", "_", name)
+    if private not in sys.modules:
+        spec = importlib.util.spec_from_file_location(private, file)
+        assert spec and spec.loader
+        sys.modules[private] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[private])
+    return sys.modules[private]
+
+
+def _leads_to(top_name: str, folder: Path) -> bool:
+    """False where an installed or already imported module has taken the name."""
+    try:
+        spec = importlib.util.find_spec(top_name)
+    except (ImportError, ValueError):
+        return False
+    places = [spec.origin or "", *(spec.submodule_search_locations or [])] if spec else []
+    return not {str(folder / top_name), str(folder / f"{top_name}.py")}.isdisjoint(places)

@@ -1,0 +1,1 @@
+"""The order of the steps, from a config to a report."""

@@ -1,0 +1,124 @@
+"""The base revision's side of a run: its config, and each model measured on the pull request's inputs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from parity import arrays
+from parity.baseline.changes import with_change
+from parity.baseline.git import BaseUnavailable
+from parity.baseline.notices import config_notices
+from parity.baseline.tree import write_tree
+from parity.baseline.untracked import link_untracked
+from parity.compare.words import figure
+from parity.config.load import find_config, load_project, select
+from parity.config.project import Declared, Project
+from parity.errors import UsageError
+from parity.measure.graphs import Graphs
+from parity.measure.model import Model, Setting, agreement
+from parity.model.inputs import Inputs
+from parity.model.jobs import Tree
+from parity.pipeline import plan
+from parity.pipeline.cells import measure
+from parity.pipeline.plan import Options, Slot
+from parity.report.schema import Cell, Notice
+from parity.workers.wire import Failure
+
+
+@dataclass(frozen=True)
+class BaseRequest:
+    checkout: Path
+    commit: str | None
+    problem: str | None
+    """Why there is no commit."""
+    head: Project
+    """As written, before any flag narrowed it."""
+    providers: Sequence[str] | None = None
+    precisions: Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
+class HeadRun:
+    """What the base needs of the pull request's model, once that has been built."""
+
+    inputs: Inputs
+    folder: Path
+    consistent: bool
+
+
+class Base:
+    def __init__(self, request: BaseRequest, folder: Path, selected: Sequence[str]) -> None:
+        self._request = request
+        self.tree = Tree(folder, request.checkout)
+        self.notices: list[Notice] = []
+        self._project: Project | None = None
+        self._problem = request.problem
+        try:
+            if request.commit:
+                self._project = self._read(request.commit)
+        except BaseUnavailable as error:
+            self._problem = str(error)
+        except UsageError as error:
+            self._problem = f"Its config cannot be read: {self._plain(str(error))}"
+        if self._problem:
+            self.notices.append(Notice(kind="base-unmeasured", text=f"The base could not be measured. {self._problem}"))
+        elif self._project:
+            self.notices += config_notices(request.head, self._project, selected=selected)
+
+    def compare(self, setting: Setting, cells: Mapping[Slot, Cell], head: HeadRun | None, folder: Path) -> list[Cell]:
+        """One model's cells, each with its change."""
+        name = next(iter(cells)).model
+        if self._problem or not self._project or name not in self._project.models:
+            return [with_change(cell, None, measured=not self._problem) for cell in cells.values()]
+        try:
+            request = self._request
+            declared = select(self._project, models=[name], providers=request.providers, precisions=request.precisions)
+            before = self._measure(setting, declared.models[name], cells, head, folder)
+        except (Failure, UsageError) as error:
+            text = f"`{name}` could not be measured on the base: {self._plain(str(error))}"
+            self.notices.append(Notice(kind="base-unmeasured", model=name, text=text))
+            return [with_change(cell, None, measured=False) for cell in cells.values()]
+        return [with_change(cell, before.get(slot), measured=True) for slot, cell in cells.items()]
+
+    def _read(self, commit: str) -> Project | None:
+        checkout, head, home = self._request.checkout, self._request.head, self.tree.home
+        write_tree(checkout, commit, home)
+        link_untracked(checkout, home)
+        same = home / head.file.relative_to(checkout)
+        file = same if same.is_file() else find_config(home / head.root.relative_to(checkout)) or find_config(home)
+        return load_project(file) if file else None
+
+    def _measure(
+        self, setting: Setting, declared: Declared, cells: Mapping[Slot, Cell], head: HeadRun | None, folder: Path
+    ) -> dict[Slot, Cell]:
+        shared = [slot for slot in plan.slots(declared) if slot in cells]
+        before = {slot: cell for slot in shared if (cell := plan.foregone(slot, declared, Options()))}
+        if len(before) == len(shared):
+            return before
+        with Model.open(setting, declared, folder, head.inputs if head else None) as model:
+            if head and head.consistent and model.consistency.status != "fail":
+                self._compare_references(model, head)
+            graphs = Graphs(model)
+            for slot in (slot for slot in shared if slot not in before):
+                before[slot], trial = measure(model, graphs, slot)
+                before[slot].reason = self._plain(before[slot].reason)
+                if trial:
+                    trial.discard()
+        return before
+
+    def _compare_references(self, model: Model, head: HeadRun) -> None:
+        indexes = range(head.inputs.count)
+        now = [arrays.sample(head.folder / "reference", index) for index in indexes]
+        before = [model.reference(index) for index in indexes]
+        verdict = agreement(now, before)
+        if verdict.status == "fail" or list(now[0]) != list(before[0]):
+            errors = [output.rel_error for output in verdict.outputs if output.status == "fail"]
+            size = max(filter(None, errors)) if errors and all(errors) else None
+            how = f"by {figure(size)}, relative to the base's" if size else "in its names, shapes or finiteness"
+            whose = "PyTorch's own output" if model.is_torch else "The reference output"
+            text = f"{whose} for `{model.declared.name}` changed {how}, on the same inputs."
+            self.notices.append(Notice(kind="reference-changed", model=model.declared.name, text=text))
+
+    def _plain(self, text: str) -> str:
+        """Without the temporary folder that holds the base."""
+        return text.replace(f"{self.tree.home}/", "").replace(str(self.tree.home), "the base's root")

@@ -1,0 +1,61 @@
+"""Measuring the cells of one model at one revision."""
+
+import hashlib
+import re
+import time
+from pathlib import Path
+
+from parity.compare.pictures import picture
+from parity.graph.jobs import Ship
+from parity.measure.graphs import Graphs
+from parity.measure.model import Model
+from parity.measure.trials import Trial, target_for, try_out
+from parity.pipeline.plan import Slot
+from parity.providers.base import Unavailable
+from parity.report.schema import Cell, Picture
+from parity.workers.wire import Failure
+
+
+def measure(model: Model, graphs: Graphs, slot: Slot) -> tuple[Cell, Trial | None]:
+    started = time.monotonic()
+    trial = None
+    try:
+        made = graphs.of(slot.precision, slot.provider)
+        trial = try_out(model, made, target_for(model, slot.provider, slot.precision), slot.precision)
+        cell = _judged(model, slot, trial)
+    except Unavailable as error:
+        cell = slot.cell("unavailable", str(error))
+    except Failure as failure:
+        cell = slot.cell("error", str(failure))
+    cell.seconds = round(time.monotonic() - started, 2)
+    return cell, trial
+
+
+def _judged(model: Model, slot: Slot, trial: Trial) -> Cell:
+    verdict, ran = trial.verdict, trial.ran
+    cell = slot.cell(verdict.status, verdict.reason)
+    if model.consistency.status == "fail":
+        cell = slot.cell("fail", "PyTorch gives two different results for one input, so no graph can match it.")
+    unused = [f"The graph does not take the input `{name}`." for name in ran.unused_inputs]
+    cell.warnings = [*model.built.warnings, *trial.made.graph.warnings, *unused, *ran.warnings, *verdict.warnings]
+    cell.outputs, cell.proof = verdict.outputs, ran.proof
+    cell.reused = [*trial.made.reused, *["run"] * trial.reused]
+    return cell
+
+
+def picture_of(model: Model, trial: Trial) -> Picture | None:
+    return picture(trial.pairs, trial.verdict, model.spec.outputs) if model.spec.pictures else None
+
+
+def keep_graph(model: Model, slot: Slot, trial: Trial, out: Path) -> str:
+    """Returns the graph's path within `out`. TensorRT's int8 is a graph of its own."""
+    own = slot.precision == "int8" and slot.provider in ("tensorrt", "trt-engine")
+    path = Path("graphs", file_name(slot.model), f"{slot.precision}{'-tensorrt' if own else ''}.onnx")
+    model.host.on_cpu(Ship(trial.made.path, out.absolute() / path), "Keeping the graph", model.limits())
+    return path.as_posix()
+
+
+def file_name(model: str) -> str:
+    """A model's name is the user's text, so it may be no safe name for a file."""
+    safe = re.sub(r"[^\w.-]|^\.", "_", model, flags=re.ASCII)[:80]
+    return safe if safe == model else f"{safe}-{hashlib.sha256(model.encode(errors='replace')).hexdigest()[:8]}"

@@ -1,0 +1,186 @@
+"""A whole run: every model side by side, each through its steps, into one report."""
+
+import contextlib
+import os
+import platform
+import shutil
+import tempfile
+import time
+from collections.abc import Mapping
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from parity.baseline.changes import with_change
+from parity.baseline.commits import repository_root
+from parity.cache import store
+from parity.config.project import Declared
+from parity.diagnose.diagnoser import Diagnoser
+from parity.errors import MachineError
+from parity.measure.graphs import Graphs
+from parity.measure.host import Host, processor
+from parity.measure.model import Model, Setting
+from parity.model.jobs import Tree
+from parity.names import GPU_PROVIDERS
+from parity.pipeline import cells, plan
+from parity.pipeline.base import Base, BaseRequest, HeadRun
+from parity.pipeline.plan import Options, Slot
+from parity.providers import machine
+from parity.report.schema import Cell, Environment, Notice, Report
+from parity.report.terminal import Progress
+from parity.workers.wire import Failure
+
+INTERRUPTED = "The run was interrupted."
+
+
+def run(models: Mapping[str, Declared], options: Options, base: BaseRequest | None = None) -> Report:
+    """The cells, notices and environment. The caller adds what the gate needs, and then has it decide the verdict."""
+    started = time.monotonic()
+    slots = {name: plan.slots(declared) for name, declared in models.items()}
+    everything = [slot for each in slots.values() for slot in each]
+    with Progress(len(everything)) as progress:
+        results = _Results(progress, {}, [])
+        for slot in everything:
+            if cell := plan.foregone(slot, models[slot.model], options):
+                results.finish(slot, cell)
+        stopped = _measure_all(models, slots, options, base, results)
+    found = [results.cells.get(slot) or slot.cell("error", f"Not finished. {stopped}") for slot in everything]
+    if base:
+        found = [cell if cell.change else with_change(cell, None, measured=False) for cell in found]
+    found, dropped = _without_broken_defaults(found, models)
+    order = {name: index for index, name in enumerate(models)}
+    return Report(
+        verdict="fail",
+        cells=found,
+        notices=sorted(results.notices, key=lambda notice: order.get(notice.model or "", -1)) + dropped,
+        incomplete=[stopped] if stopped else [],
+        environment=Environment(
+            versions=machine.versions(),
+            gpus=[gpu.name for gpu in machine.gpus()],
+            platform=f"{platform.system()}, {processor()}",
+        ),
+        seconds=round(time.monotonic() - started, 1),
+    )
+
+
+@dataclass(frozen=True)
+class _Results:
+    """Filled as the run goes, so that an interrupted run can report what it has."""
+
+    progress: Progress
+    cells: dict[Slot, Cell]
+    notices: list[Notice]
+
+    def finish(self, slot: Slot, cell: Cell) -> None:
+        self.cells[slot] = cell
+        self.progress.finished(cell)
+
+
+def _measure_all(
+    models: Mapping[str, Declared],
+    slots: Mapping[str, list[Slot]],
+    options: Options,
+    request: BaseRequest | None,
+    results: _Results,
+) -> str | None:
+    """Returns what stopped the run early, if anything did."""
+    waiting = [slot for each in slots.values() for slot in each if slot not in results.cells]
+    specs = [models[name].spec for name in {slot.model for slot in waiting}]
+    try:
+        with contextlib.ExitStack() as stack:
+            made = stack.enter_context(tempfile.TemporaryDirectory(prefix="onnx-parity-", ignore_cleanup_errors=True))
+            scratch = Path(made).resolve()
+            cache = _cache(options, scratch, shared_with_base=bool(request))
+            host = Host(
+                scratch,
+                models=len(specs),
+                needs_torch=bool(options.live) or any(spec.factory or spec.samples for spec in specs),
+                needs_gpu=any(slot.provider in GPU_PROVIDERS or slot.precision == "amp" for slot in waiting),
+            )
+            stack.enter_context(host)
+            base = Base(request, scratch / "base", list(models)) if request else None
+            stack.callback(lambda: results.notices.extend(base.notices if base else []))
+            checker = _Checker(host, cache, options, base, results)
+            pool = ThreadPoolExecutor(max(1, host.side_by_side))
+            stack.callback(pool.shutdown, cancel_futures=True)
+            stack.callback(host.cancel)
+            jobs = [pool.submit(checker.check, declared, slots[name]) for name, declared in models.items()]
+            for job in wait(jobs, return_when=FIRST_EXCEPTION).done:
+                job.result()
+            if cache:
+                cache.trim()
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except MachineError as error:
+        return str(error)
+    except OSError as error:
+        return f"{error.filename or tempfile.gettempdir()}: {error.strerror}. Free some space there, or set TMPDIR."
+    return None
+
+
+def _cache(options: Options, scratch: Path, *, shared_with_base: bool) -> store.Cache | None:
+    """With no cache asked for, a temporary one still lets the base reuse what it shares with the head."""
+    if options.cache_folder:
+        return store.Cache(options.cache_folder, store.scope_of(os.environ), store.size_limit(os.environ))
+    return store.Cache(scratch / "cache", "scope-run", store.size_limit(os.environ)) if shared_with_base else None
+
+
+@dataclass(frozen=True)
+class _Checker:
+    host: Host
+    cache: store.Cache | None
+    options: Options
+    base: Base | None
+    results: _Results
+
+    def check(self, declared: Declared, slots: list[Slot]) -> None:
+        folder = self.host.scratch / f"model-{cells.file_name(declared.name)}"
+        tree = Tree(repository_root(declared.root) or declared.root)
+        setting = Setting(self.host, self.cache, tree, "outputs" not in declared.inherited, self.options.live)
+        waiting = [slot for slot in slots if slot not in self.results.cells]
+        head = None
+        try:
+            if waiting:
+                self.results.progress.step(declared.name, "building")
+                with Model.open(setting, declared, folder / "head") as model:
+                    head = HeadRun(model.built.inputs, model.folder, model.consistency.status != "fail")
+                    self._measure_head(model, waiting)
+        except Failure as failure:
+            for slot in (slot for slot in waiting if slot not in self.results.cells):
+                self.results.finish(slot, slot.cell("error", str(failure)))
+        if self.base:
+            self.results.progress.step(declared.name, "measuring the base")
+            shutil.rmtree(folder / "head" / "graphs", ignore_errors=True)
+            measured = {slot: self.results.cells[slot] for slot in slots}
+            setting = replace(setting, tree=self.base.tree, strict_rules=False)
+            self.results.cells.update(
+                zip(slots, self.base.compare(setting, measured, head, folder / "base"), strict=True)
+            )
+        shutil.rmtree(folder, ignore_errors=True)
+
+    def _measure_head(self, model: Model, slots: list[Slot]) -> None:
+        graphs, failing = Graphs(model), []
+        name, out = model.declared.name, self.options.out
+        for slot in slots:
+            self.results.progress.step(name, f"{slot.provider} · {slot.precision}")
+            cell, trial = cells.measure(model, graphs, slot)
+            self.results.finish(slot, cell)
+            if trial:
+                cell.picture = cells.picture_of(model, trial)
+                if self.options.keep_graphs and out:
+                    cell.graph = cells.keep_graph(model, slot, trial, out)
+                trial.discard()
+                failing += [(cell, trial)] * (cell.status == "fail" and self.options.diagnose)
+        diagnoser = Diagnoser(model, graphs, out, f"reproducers/{cells.file_name(name)}")
+        for cell, trial in failing:
+            self.results.progress.step(name, f"diagnosing {cell.provider} · {cell.precision}")
+            cell.diagnosis = diagnoser.explain(trial)
+
+
+def _without_broken_defaults(found: list[Cell], models: Mapping[str, Declared]) -> tuple[list[Cell], list[Notice]]:
+    """A provider that no one named, and that turns out not to work, is left out with a notice."""
+    broken = [cell for cell in found if cell.status == "unavailable" and not models[cell.model].spec.providers]
+    broken = [cell for cell in broken if cell.provider in GPU_PROVIDERS]
+    reasons = {cell.provider: cell.reason for cell in broken}
+    notices = [Notice(kind="other", text=f"`{name}` was left out. {reason}") for name, reason in reasons.items()]
+    return [cell for cell in found if not any(cell is each for each in broken)], notices

@@ -1,0 +1,41 @@
+"""Static int8 with Q/DQ nodes, by ONNX Runtime's quantiser."""
+
+import tempfile
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from onnx import ModelProto
+from onnxruntime import quantization
+
+from parity.arrays import Array
+from parity.graph import files, walk
+
+_PER_CHANNEL_OPSET = 13
+
+
+class _Calibration:
+    def __init__(self, feeds: Iterable[dict[str, Array]]) -> None:
+        self._feeds = iter(feeds)
+
+    def get_next(self) -> dict[str, Array] | None:
+        return next(self._feeds, None)
+
+
+def quantize(graph: Path, feeds: Iterable[dict[str, Array]], kept: Collection[str], *, symmetric: bool) -> ModelProto:
+    """`symmetric` is TensorRT's form: zero points of 0, and biases left as floats. Weights go beside the graph."""
+    with tempfile.TemporaryDirectory(dir=graph.parent) as scratch:
+        result = Path(scratch, "int8.onnx")
+        quantization.quantize_static(
+            graph,
+            result,
+            _Calibration(feeds),
+            quant_format=quantization.QuantFormat.QDQ,
+            per_channel=walk.opset(files.load(graph)) >= _PER_CHANNEL_OPSET,
+            nodes_to_exclude=list(kept),
+            use_external_data_format=True,
+            extra_options={"ActivationSymmetric": symmetric, "QuantizeBias": not symmetric},
+        )
+        model = files.load(result)
+        files.move_weights(model, result.parent, graph.parent)
+    walk.sort_nodes(model.graph)
+    return model

@@ -1,0 +1,26 @@
+"""Known faults inside GPU kernels. Rounding cannot show them, so emulation warns when a graph meets one."""
+
+from dataclasses import dataclass
+
+from onnx import TensorProto
+
+
+@dataclass(frozen=True)
+class KernelFault:
+    op: str
+    element_type: int
+    elements: int
+    """The fault shows from this many input elements for each output element."""
+    effect: str
+    source: str
+
+
+KERNEL_FAULTS = [
+    KernelFault(
+        op="ReduceMean",
+        element_type=TensorProto.FLOAT16,
+        elements=65_536,
+        effect="on CUDA, fp16 `ReduceMean` over 65,536 or more elements returns 0 or NaN",
+        source="measured with ONNX Runtime 1.32 on an H100",
+    ),
+]

@@ -1,0 +1,1 @@
+"""Running one graph on one provider over a model's samples."""

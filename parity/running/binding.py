@@ -1,0 +1,105 @@
+"""Which of a graph's inputs and outputs stands for which of the model's."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from onnx import ModelProto, ValueInfoProto, helper
+
+from parity.arrays import Array, Arrays
+from parity.graph import walk
+from parity.model.inputs import Inputs
+from parity.providers.base import ShapeRange
+from parity.workers.wire import Failure
+
+_SHAPE_LIKE_SIZE = 64
+
+
+class Binding:
+    """Inputs are matched by name, else in order, and cast to the graph's types."""
+
+    def __init__(self, model: ModelProto, inputs: Inputs) -> None:
+        infos = walk.real_inputs(model.graph)
+        self._dtypes = {info.name: dtype_of(info) for info in infos}
+        self.sources = _by_name(self._dtypes, inputs.names)
+        """The model's input for each of the graph's."""
+        example = inputs.sample(0)
+        spare = [name for name in inputs.names if name not in self.sources.values()]
+        waiting = [info for info in infos if info.name not in self.sources]
+        if len(spare) > len(waiting):
+            spare = [name for name in spare if name not in inputs.constants]
+        while waiting:
+            info = waiting.pop(0)
+            if not spare:
+                raise Failure(
+                    f"The graph takes an input `{info.name}` that the samples do not give. They give: "
+                    f"{', '.join(f'`{name}`' for name in inputs.names)}. Add it to `inputs` or `samples`."
+                )
+            # An exporter drops the inputs that it finds unused, so there may be some to pass over.
+            choices = spare[: max(1, len(spare) - len(waiting))]
+            chosen = next((name for name in choices if _fits(example[name], info)), choices[0])
+            self.sources[info.name] = chosen
+            spare = spare[spare.index(chosen) + 1 :]
+
+    def feeds(self, sample: Arrays) -> dict[str, Array]:
+        with np.errstate(over="ignore"):
+            return {name: sample[self.sources[name]].astype(dtype, copy=False) for name, dtype in self._dtypes.items()}
+
+
+def dtype_of(info: ValueInfoProto) -> np.dtype[Any]:
+    if not info.type.HasField("tensor_type"):
+        raise Failure(f"The graph's input `{info.name}` is a sequence or a map. Only tensors can be fed.")
+    return np.dtype(helper.tensor_dtype_to_np_dtype(info.type.tensor_type.elem_type))
+
+
+def match_outputs(given: Sequence[str], expected: Sequence[str], optional: Collection[str]) -> dict[str, str]:
+    """A name for each of the graph's outputs: the model's where there is one, by name or else in order."""
+    names = _by_name(given, expected)
+    waiting = [name for name in given if name not in names]
+    spare = [name for name in expected if name not in names.values()]
+    if len(spare) > len(waiting):
+        spare = [name for name in spare if name not in optional]
+    names |= zip(waiting, spare, strict=False)
+    return {name: names.get(name, f"{name} (graph)" if name in expected else name) for name in given}
+
+
+def shape_ranges(all_feeds: Iterable[Arrays]) -> dict[str, ShapeRange]:
+    ranges: dict[str, ShapeRange] = {}
+    for feeds in all_feeds:
+        for name, feed in feeds.items():
+            shape = list(feed.shape)
+            known = ranges.setdefault(name, ShapeRange(smallest=shape, example=shape, largest=shape))
+            known.smallest = list(map(min, known.smallest, shape))
+            known.largest = list(map(max, known.largest, shape))
+            if feed.dtype.kind in "iub" and feed.size <= _SHAPE_LIKE_SIZE:
+                known.values.append([int(value) for value in feed.flat])
+    return ranges
+
+
+def _by_name(given: Iterable[str], expected: Sequence[str]) -> dict[str, str]:
+    """Exporters respell `images.0` as `images_0`, and number what has no name, so a bare number proves nothing."""
+    given = list(given)
+    if set(given) == set(expected):
+        return {name: name for name in given}
+    respelled = {_plain(name): name for name in expected} | {name: name for name in expected}
+    matched: dict[str, str] = {}
+    for name in sorted(given, key=lambda name: name not in expected):
+        match = respelled.get(name, respelled.get(_plain(name)))
+        if match is not None and not name.isdigit() and match not in matched.values():
+            matched[name] = match
+    return matched
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"\W", "_", name)
+
+
+def _fits(array: Array, info: ValueInfoProto) -> bool:
+    tensor = info.type.tensor_type
+    if (array.dtype.kind == "f") != (dtype_of(info).kind in "fV"):
+        return False
+    sizes = [dim.dim_value if dim.HasField("dim_value") else None for dim in tensor.shape.dim]
+    return not tensor.HasField("shape") or (
+        len(sizes) == array.ndim and all(size in (None, own) for size, own in zip(sizes, array.shape, strict=True))
+    )

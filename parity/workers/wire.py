@@ -1,0 +1,60 @@
+"""Messages between the parent and a worker.
+
+The parent sends pickles. A worker has run the user's code, so it answers in JSON only.
+"""
+
+import socket
+import struct
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+Reply = TypeVar("Reply", covariant=True)
+_LENGTH = struct.Struct("!Q")
+
+
+class Job(ABC, Generic[Reply]):
+    """Work for a worker. `run` imports its own heavy libraries, and its return annotation types the reply."""
+
+    @abstractmethod
+    def run(self) -> Reply: ...
+
+
+@dataclass(frozen=True)
+class Fork:
+    """Start a copy of this worker, which serves the socket sent along."""
+
+    log: Path
+    environment: dict[str, str]
+    expendable: bool
+
+
+@dataclass(frozen=True)
+class Reap:
+    """Collect the exit code of a copy that was killed or has died."""
+
+    pid: int
+
+
+class Failure(Exception):
+    """A job could not be done. The message is a sentence for the user."""
+
+
+def send(channel: socket.socket, payload: bytes, descriptor: int | None = None) -> None:
+    socket.send_fds(channel, [_LENGTH.pack(len(payload))], [] if descriptor is None else [descriptor])
+    channel.sendall(payload)
+
+
+def receive(channel: socket.socket) -> tuple[bytes, list[int]]:
+    """The next message and the descriptors sent with it. Raises EOFError when the other side is gone."""
+    header, descriptors, _, _ = socket.recv_fds(channel, _LENGTH.size, 1)
+    if len(header) < _LENGTH.size:
+        raise EOFError
+    (length,) = _LENGTH.unpack(header)
+    payload = bytearray()
+    while len(payload) < length:
+        if not (part := channel.recv(min(length - len(payload), 1 << 20))):
+            raise EOFError
+        payload += part
+    return bytes(payload), descriptors
