@@ -4,10 +4,9 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cache
 
-from parity.triage import chinese, english
-from parity.triage.cues import Cue, expand
+from parity.triage.cues import Cue
+from parity.triage.phrases import pattern
 
 REFERENCE = "ref0"
 """What a pull request, an issue or a commit is respelled as."""
@@ -26,26 +25,26 @@ class Clause:
     mood: Mood
     sentence: str
 
+    @property
+    def length(self) -> int:
+        """In words, taking two Chinese characters for one."""
+        return len(re.findall(r"[一-鿿]{1,2}|[^\s一-鿿]+", self.text))
+
     def has(self, *cues: Cue) -> bool:
         return any(pattern(cue).search(self.text) for cue in cues)
-
-
-@cache
-def pattern(cue: Cue) -> re.Pattern[str]:
-    """Both languages at once, since threads mix them. With `re.ASCII`, a Chinese character ends an English word."""
-    words = expand(english.PHRASES[cue], english.CLASSES)
-    return re.compile(rf"(?<!\w){words}(?!\w)|{expand(chinese.PHRASES[cue], chinese.CLASSES)}", re.ASCII)
 
 
 _RESPELLINGS = [
     (re.compile(old, re.ASCII), new)
     for old, new in (
         (r"[’‘´]", "'"),
+        (r" [✅🚀✨](?= )", ""),
         (r"https?://\S+/(?:pull|commit|releases)/\S*\w|(?:\b(?:pr|commit) ?)?#\d+|\bpr ?\d+", REFERENCE),
         (r"\b(?:commit )?(?=[a-f]{0,39}\d)[0-9a-f]{7,40}\b", REFERENCE),
         (r"https?://\S*\w", "url0"),
-        (r"\((ref0|v?\d[\w.]{1,20})?\)", r"\1"),
+        (r"\((v?\d[\w.]{1,20})?\)", r"\1"),
         (r"(?<!\w)@[\w-]+", "user0"),
+        (r"(?<![\w.])[a-z][\w.]*+=[\w.]+", "[code]"),
         (r"\b(?:can'?t|cannot)\b", "can not"),
         (r"\bwon'?t\b", "will not"),
         (r"\b(do|does|did|is|are|was|were|has|have|had|could|would|should|ai)n'?t\b", r"\1 not"),
@@ -73,17 +72,18 @@ _BREAK = re.compile(
     r"[,;:](?!\d)|[()、。!?…—–]|\.(?!\w)| -+ |->|=>"
     r"| (?=(?:but|however|although|except|whereas|because|unless|so(?! far| much| many| that)|if)\b)"
     r"| (?=and (?:it|i|we|now|the|then|that|this|everything|all|no|there|they|my|will|should|would)\b)"
-    r"|(?=但|(?<!只)不过|可是|然而)|(?<=[一-鿿]) (?=[一-鿿])",
+    r"|(?=但|(?<!只)不过|可是|然而)|(?<=[一-鿿]) (?=[一-鿿])"
+    r"|(?<=[\w一-鿿]) ?(?=[☀-➿\U0001f300-\U0001faff])",
     re.ASCII,
 )
-_DECORATION = re.compile(r"^[-#>*_~\s]+|(?<=\w)[\s_~☀-➿️\U0001f300-\U0001faff]+$")
+_DECORATION = "-#>*_~ "
 
 
 def clauses(sentence: str) -> list[Clause]:
     text = unicodedata.normalize("NFKC", sentence).lower()
     for old, new in _RESPELLINGS:
         text = old.sub(new, text)
-    parts = [_DECORATION.sub("", part.strip()) for part in _BREAK.split(text)]
+    parts = [part.strip(_DECORATION) for part in _BREAK.split(text)]
     parts = [part for part in parts if part]
     moods = _moods(parts, question="?" in text)
     return [Clause(part, mood, sentence) for part, mood in zip(parts, moods, strict=True)]

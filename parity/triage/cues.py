@@ -1,11 +1,5 @@
-"""What a phrase can signal, and the notation in which each language lists its phrases.
+"""What a phrase can signal."""
 
-Phrases are regular expressions over a normalised clause, divided by ` | ` or a new line. `<name>` stands for a word
-class, ` .. ` for up to three words and ` ... ` for up to eight.
-"""
-
-import re
-from collections.abc import Mapping
 from enum import Enum, auto
 
 
@@ -34,6 +28,7 @@ class Cue(Enum):
     CONTENT = auto()  # "good enough for me"
     CLOSES = auto()
     THANKS = auto()
+    APOLOGISES = auto()
 
     # A maintainer's fix.
     FIX = auto()
@@ -56,13 +51,5 @@ class Cue(Enum):
     NO = auto()
     ASKS_IF_GONE = auto()
     ASKS_IF_THERE = auto()
+    ASKS_HOW = auto()  # "how did you fix it?" takes the fix for granted
     ASKS_FOR_HELP = auto()
-
-
-def expand(phrases: str, classes: Mapping[str, str]) -> str:
-    """The phrases as one group of alternatives."""
-    lines = (line.strip() for line in phrases.strip().splitlines())
-    pattern = "|".join(lines).replace(" | ", "|")
-    pattern = pattern.replace(" ... ", r" (?:\S+ ){0,8}?").replace(" .. ", r" (?:\S+ ){0,3}?")
-    pattern = re.sub(r"\((?!\?)", "(?:", pattern)
-    return "(?:" + re.sub(r"<([a-z_]+)>", lambda name: expand(classes[name[1]], classes), pattern) + ")"

@@ -30,7 +30,7 @@ def reading_order(issues: list[Issue], label: str, start: float, changes: Callab
     seen: set[int] = set()
     for issue in itertools.chain(
         _while_fruitful(labelled, RECENT, changes),
-        _while_fruitful(_from_longest_stretch(issues, label) if labelled else [], PATIENCE, changes),
+        _while_fruitful(_unlabelled_stretches(issues, label) if labelled else [], PATIENCE, changes),
         issues[cut:],
         issues[:cut],
     ):
@@ -39,11 +39,11 @@ def reading_order(issues: list[Issue], label: str, start: float, changes: Callab
             yield issue
 
 
-def _from_longest_stretch(issues: list[Issue], label: str) -> list[Issue]:
+def _unlabelled_stretches(issues: list[Issue], label: str) -> list[Issue]:
     """The issues with no label, in stretches of neighbours, the longest first."""
     runs = itertools.groupby(issues, key=lambda issue: label in issue.labels)
     stretches = [list(run) for has_label, run in runs if not has_label]
-    return list(itertools.chain.from_iterable(sorted(stretches, key=len, reverse=True)))
+    return [issue for stretch in sorted(stretches, key=len, reverse=True) for issue in stretch]
 
 
 def _while_fruitful(issues: list[Issue], patience: int, changes: Callable[[], int]) -> Iterator[Issue]:

@@ -20,8 +20,10 @@ _FOOTER = re.compile(
     | .{0,200}(?:\*\*\*@\*\*\*|notifications@github\.com|于\s?\d{4}年.{0,80}写道)
     | [-_—\s]{2,40}(?:original|forwarded|replied\smessage|原始邮件|回复的原邮件)
     | (?:from|发件人)\s?[:：].{0,120}@ | --$ | —$ | _{10}
-    | (?:sent\sfrom|get\soutlook|发自我的|来自我的|you\sare\sreceiving\sthis|reply\sto\sthis\semail|message\sid:)
-    | (?:confidentiality\snotice|disclaimer:\sthis|this\s(?:e-?mail|message)\s(?:and\sany|is\sconfidential|may\scontain))
+    | (?:sent\sfrom|enviado\sd|envoyé\sde|von\smeinem|get\soutlook)
+    | (?:发自我的|来自我的|you\sare\sreceiving\sthis|reply\sto\sthis\semail|message\sid:)
+    | (?:confidentiality\snotice|disclaimer:\sthis)
+    | this\s(?:e-?mail|message)\s(?:and\sany|is\sconfidential|may\scontain)
     """,
     re.I | re.X,
 )

@@ -13,10 +13,8 @@ _IN_PART = re.compile(r"\b(?:partial|partly|in part|part of|part \d|half|some of
 def fixing_sentence(markdown: str, repository: str, number: int) -> str | None:
     """The sentence with one of GitHub's closing keywords, unless it denies, supposes or fixes only a part."""
     name = re.escape(repository)
-    closes = re.compile(
-        rf"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? (?:issue )?(?:(?:{name})?#|https?://[^/ ]+/{name}/issues/){number}\b",
-        re.I,
-    )
+    reference = rf"(?:(?:{name})?#|https?://[^/ ]+/{name}/issues/){number}\b"
+    closes = re.compile(rf"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? (?:issue )?{reference}", re.I)
     for sentence in prose.sentences(markdown):
         match = closes.search(sentence) if len(sentence) <= MAX_SENTENCE else None
         if match and "?" not in sentence and not _IN_PART.search(sentence):

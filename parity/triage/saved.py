@@ -43,7 +43,7 @@ def _parse(line: str, where: str) -> tuple[str | int, Thread]:
         fault = error.errors()[0]
         field = ".".join(map(str, fault["loc"])) or "the line"
         raise UsageError(
-            f"{where}: {field}: {fault['msg']}. Write one JSON object a line, with id, title, author, body and comments."
+            f"{where}: {field}: {fault['msg']}. Write one JSON object a line, with id, author and comments."
         ) from None
     replies = tuple(comment.post() for comment in saved.comments or ())
     return saved.id, Thread(saved.title or "", saved.post(), replies)

@@ -1,18 +1,30 @@
 """What each clause of a comment states, once its mood and its negations are taken into account."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 from parity.triage import prose
-from parity.triage.clauses import Clause, Mood, clauses, pattern
+from parity.triage.clauses import Clause, Mood, clauses
 from parity.triage.cues import Cue
+from parity.triage.phrases import pattern
 
 # Longer prose is not read, so it is neither evidence nor harmless. This also bounds the work of the phrase patterns.
 MAX_SENTENCE = 700
 MAX_COMMENT = 5000
 
 _CLAIMS = (Cue.SOLVED, Cue.ANSWERED, Cue.SUCCEEDS, Cue.CONTENT, Cue.AGREES, Cue.FIX, Cue.SHIPPED, Cue.FIXED_IN)
-_PLAIN = (Cue.CHANGED, Cue.MEASURES, Cue.THANKS, Cue.CHATS, Cue.UNTRIED, Cue.CONTRASTS, Cue.RECOUNTS, Cue.HOUSEKEEPING)
+_PLAIN = (
+    Cue.CHANGED,
+    Cue.MEASURES,
+    Cue.THANKS,
+    Cue.APOLOGISES,
+    Cue.CHATS,
+    Cue.UNTRIED,
+    Cue.CONTRASTS,
+    Cue.RECOUNTS,
+    Cue.HOUSEKEEPING,
+)
 _AMENDMENT = re.compile(r"\W{0,4}(?:edit(?:ed)?|upd(?:ate)?|solution|更新|补充)(?: ?\d{1,2})?\s?[\]:：,-]", re.I)
 
 
@@ -30,7 +42,8 @@ class Statement:
 def read(markdown: str) -> list[list[Statement]]:
     """The comment in parts: each "EDIT:" starts a new one, which is later than what stands above it."""
     sentences = prose.sentences(markdown)
-    if sum(map(len, sentences)) > MAX_COMMENT or any(len(sentence) > MAX_SENTENCE for sentence in sentences):
+    sizes = [len(unicodedata.normalize("NFKC", sentence)) for sentence in sentences]
+    if sum(sizes) > MAX_COMMENT or max(sizes, default=0) > MAX_SENTENCE:
         return [[]]
     parts: list[list[Statement]] = [[]]
     for sentence in sentences:
