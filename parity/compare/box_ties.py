@@ -10,6 +10,7 @@ from parity.compare.matching import Match, Tolerance, iou, match
 from parity.compare.pairs import Array
 
 _ROUND_CUTS = np.array([0.0, 0.001, 0.005, 0.01, 0.02, 0.03, *np.arange(1, 20) / 20, 0.99])
+_USUAL_CUTS = 0.5
 # Boxes that overlap by less than this are different objects.
 _APART = 0.2
 _MOST_SWAPS = 1000
@@ -59,6 +60,10 @@ def _without_threshold(found: Comparison) -> Comparison:
         return found
     cut = given[0] if given else guessed[-1]
     out, came = np.abs(want[found.missing] - cut) <= found.tie, np.abs(got[found.extra] - cut) <= found.tie
+    if not given and cut > _USUAL_CUTS:
+        # A computed score is hardly ever exactly round, so such a one was set by hand and marks no threshold.
+        out &= want[found.missing].astype(np.float32) != np.float32(cut)
+        came &= got[found.extra].astype(np.float32) != np.float32(cut)
     if not given and max(out.sum(), came.sum()) > max(len(found.pairs.theirs), 1):
         return found  # A guess does not excuse most of the boxes.
     return replace(found, missing=found.missing[~out], extra=found.extra[~came])

@@ -32,6 +32,10 @@ class Budget:
         """The limit for one box or one row, which has no others to average its error with."""
         return max(self.relative, 1e-3)
 
+    def for_items(self) -> "Budget":
+        """The budget for what is computed from a box, such as its mask: it inherits the box's error."""
+        return replace(self, relative=self.item, peak=self.peak * (self.item / self.relative))
+
     def widened(self, relative: float, peak: float) -> "Budget":
         """The budget for a model whose own fp32 run is this far from its fp64 run."""
         wide = min(max(self.relative, WIDENING_MARGIN * relative), WIDENING_CAP)
@@ -47,8 +51,8 @@ _BUDGETS: dict[Precision, Budget] = {
     "tf32": Budget(relative=0.03, peak=0.1, channel=0.1, flips=0.03, step=1e-3),
     "fp16": FP16,
     "amp": FP16,
-    "bf16": Budget(relative=0.15, peak=0.35, channel=0.25, flips=0.15, step=8e-3),
-    "int8": Budget(relative=0.2, peak=0.4, channel=0.3, flips=0.15, step=8e-3),
+    "bf16": Budget(relative=0.1, peak=0.2, channel=0.2, flips=0.1, step=8e-3),
+    "int8": Budget(relative=0.15, peak=0.25, channel=0.3, flips=0.15, step=8e-3),
 }
 
 

@@ -1,14 +1,15 @@
 """Arrays in, verdict out. docs/verdicts.md explains the reasoning."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from parity.compare.boxes import Layout, layouts
+from parity.compare.budgets import Budget
 from parity.compare.detection import DetectionJudge
 from parity.compare.matching import Tolerance
 from parity.compare.output import OutputJudge, budget_for
-from parity.compare.pairs import Array, Arrays, Outcome, Pair, Probes, Verdict
+from parity.compare.pairs import Arrays, Outcome, Pair, Probes, Verdict
 from parity.compare.reruns import Reruns
 from parity.compare.rules import rule_for, sets_tolerance
 from parity.compare.words import counted, figure
@@ -30,12 +31,7 @@ def judge(
     for sample, pair in enumerate(pairs):
         panel.observe(sample, pair)
     outcomes = panel.conclude(pairs, probes)
-    order = {name: at for at, name in enumerate(panel.rules)}
-    # A name has two verdicts if it was read as detections in some samples only. The worse one stands.
-    ranked = sorted(
-        (o for outcome in outcomes for o in outcome.outputs), key=lambda o: (o.status == "fail", o.status == "pass")
-    )
-    outputs = sorted({output.name: output for output in ranked}.values(), key=lambda output: order[output.name])
+    outputs = _one_each(outcomes, panel.rules)
     warnings = [warning for outcome in outcomes for warning in outcome.warnings]
     if panel.unexpected:
         warnings.append(f"ONNX also returns {_listed(list(panel.unexpected))}, with nothing in PyTorch to compare to.")
@@ -69,17 +65,18 @@ class _Panel:
         for layout in layouts(pair.reference, self.rules):
             taken.update(layout.names, layout.counts, layout.extras)
             for name, (result, reference) in self._detection(layout, pair).observe(sample, pair, layout).items():
-                follower = self._tensor(name, reference)
+                follower = self._tensor(name, budget_for(reference, self._precision).for_items())
                 follower.follows_boxes = True
                 follower.observe(sample, result, reference, pair.inputs)
         for name in pair.reference:
             if name not in taken:
                 reference = pair.reference[name]
-                self._tensor(name, reference).observe(sample, pair.result.get(name), reference, pair.inputs)
+                tensor = self._tensor(name, budget_for(reference, self._precision))
+                tensor.observe(sample, pair.result.get(name), reference, pair.inputs)
 
-    def _tensor(self, name: str, reference: Array) -> OutputJudge:
+    def _tensor(self, name: str, allowed: Budget) -> OutputJudge:
         if name not in self._tensors:
-            self._tensors[name] = OutputJudge(name, self.rules[name], self._precision, reference)
+            self._tensors[name] = OutputJudge(name, self.rules[name], self._precision, allowed)
         return self._tensors[name]
 
     def _detection(self, layout: Layout, pair: Pair) -> DetectionJudge:
@@ -98,6 +95,13 @@ class _Panel:
             return [outcome for outcome, _ in sorted(first, key=lambda both: both[1])]
         reruns = Reruns(pairs, probes)
         return [one.conclude(reruns) if asked else outcome for one, (outcome, asked) in zip(judges, first, strict=True)]
+
+
+def _one_each(outcomes: list[Outcome], order: Iterable[str]) -> list[Output]:
+    """A name has two verdicts if it was read as detections in some samples only. A failure stands, then a pass."""
+    every = (output for outcome in outcomes for output in outcome.outputs)
+    kept = {one.name: one for one in sorted(every, key=lambda one: (one.status == "fail", one.status == "pass"))}
+    return [kept[name] for name in order if name in kept]
 
 
 def _listed(names: list[str]) -> str:
@@ -145,9 +149,6 @@ def _why_passed(
     if any(output.rel_error and sets_tolerance(rules[output.name]) for output in outputs):
         return f"The difference is within the tolerance that the config accepts as rounding: {error}."
     seen = next((f"; {output.finding}" for output in outputs if output.status == "pass" and output.finding), "")
-    within = (
-        f", within the budget of {figure(worst.budget)}"
-        if (worst.budget or 0) >= (worst.rel_error or 1) and worst.budget
-        else ""
-    )
-    return f"The difference is {precision} rounding: {error}{within}{seen}."
+    if worst.budget and (worst.rel_error or 0.0) <= worst.budget:
+        error += f", within the budget of {figure(worst.budget)}"
+    return f"The difference is {precision} rounding: {error}{seen}."

@@ -151,7 +151,10 @@ def _moves_borders(result: Array, reference: Array, flips: int, budget: Budget) 
     """With no rerun to ask: whether this is a map of labels in which a few pixels took a neighbour's label."""
     if reference.ndim < 2 or reference.size < _MAP_SIZE or flips > max(budget.flips / 2 * reference.size, 1):
         return False
-    if len(_values(reference)) > min(256, reference.size // 32):
+    if not 1 < len(_values(result)) <= min(256, reference.size // 32):
+        return False
+    # fp32 flips so few that it takes a map with regions, not a table of ids, to believe in a tie.
+    if budget == FP32 and count_differing(reference[..., 1:], reference[..., :-1]) > reference.size / 4:
         return False
     where = np.nonzero(result != reference)
     taken, beside = result[where], np.zeros(flips, bool)

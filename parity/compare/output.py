@@ -28,11 +28,11 @@ def budget_for(reference: Array, precision: Precision) -> Budget:
 
 
 class OutputJudge:
-    def __init__(self, name: str, rule: OutputRule, precision: Precision, first: Array) -> None:
+    def __init__(self, name: str, rule: OutputRule, precision: Precision, allowed: Budget) -> None:
         self.name, self.rule, self.precision = name, rule, precision
         self.follows_boxes = False
         """Its rows were reordered to match detections, so it is not as the reruns have it."""
-        self._budget = budget_for(first, precision)
+        self._budget = allowed
         self._floats = FloatCheck(name, self._budget)
         self._task = _task_check(name, rule, self._budget)
         self._broken: list[Fault] = []
@@ -47,9 +47,12 @@ class OutputJudge:
             self._broken.append(Fault(sample, structure.MISSING))
             return
         fault = structure.shape_fault(result, reference) or structure.dtype_fault(result, reference, self.precision)
-        if fault or not reference.size:
-            self._broken += [Fault(sample, fault)] if fault else []
-            return
+        if fault:
+            self._broken.append(Fault(sample, fault))
+        elif reference.size:
+            self._observe_values(sample, result, reference, inputs)
+
+    def _observe_values(self, sample: int, result: Array, reference: Array, inputs: Arrays) -> None:
         if reference.dtype.kind == "c":
             result, reference = (np.stack([array.real, array.imag], axis=-1) for array in (result, reference))
         found = self._samples[sample] = measure(result, reference)
@@ -157,7 +160,9 @@ class OutputJudge:
         if sets_tolerance(self.rule):
             output.budget = self.rule.max_error
         elif self._flips:
-            output.budget = max(self._budget.flips, *errors.values()) if any(errors.values()) and not faults else 0.0
+            # Integers have no budget but for ties, and a short list can be nearly all ties.
+            ties = 0.0 if faults else max(errors.values())
+            output.budget = 0.0 if not ties else self._budget.flips if ties <= self._budget.flips else None
         else:
             output.budget = values.budget.relative
         errors |= {fault.sample: math.inf for fault in self._broken}

@@ -78,9 +78,8 @@ def _frames(inputs: Arrays) -> list[Array]:
         batch = batch[:, None] if batch.ndim == 3 else batch
         last = batch.shape[3] <= 4 < batch.shape[1]
         frames += [frame for frame in (batch if last else batch.transpose(0, 2, 3, 1)) if min(frame.shape[:2]) >= 8]
-    return [
-        frame for frame in frames if frame.shape[0] * frame.shape[1] * 4 >= max(f.shape[0] * f.shape[1] for f in frames)
-    ]
+    largest = max((frame[..., 0].size for frame in frames), default=0)
+    return [frame for frame in frames if 4 * frame[..., 0].size >= largest]
 
 
 def _photo(frame: Array) -> Image.Image:
@@ -136,22 +135,15 @@ def _detections(pair: Pair, layout: Layout) -> Panels | None:
         return None
     # The eye sees about as much as fp16 does.
     pairs = match(result, reference, Tolerance(FP16, OutputRule(), OutputRule()))
-    good = pairs.close
-    same = reference[pairs.theirs[good]]
-    missing = reference[np.setdiff1d(np.arange(len(reference)), pairs.theirs[good])]
-    extra = result[np.setdiff1d(np.arange(len(result)), pairs.ours[good])]
+    same = reference[pairs.theirs[pairs.close]]
+    missing = reference[np.setdiff1d(np.arange(len(reference)), pairs.theirs[pairs.close])]
+    extra = result[np.setdiff1d(np.arange(len(result)), pairs.ours[pairs.close])]
     wrong = np.concatenate([missing.images, extra.images])
     image = int(np.bincount(wrong if len(wrong) else same.images).argmax())
     # A list of results, one for each image, has the image's number as its key.
-    key = layout.boxes.partition(".")[0]
-    frames, at = _frames(pair.inputs), int(key) if key.isdecimal() and "." in layout.boxes else image
-    photo = _photo(frames[at]) if at < len(frames) else None
-    extent = float(np.abs((reference if len(reference) else result).corners).max()) or 1.0
-    height, width = frames[at].shape[:2] if photo else (extent, extent)
-    canvas = photo.point(lambda level: level // 2) if photo else Image.new("RGB", (SIDE, SIDE), _DARK)
-    if extent <= 1.5 and photo:
-        height = width = 1
-    scale = np.array([canvas.width / width, canvas.height / height] * 2)
+    key, nested, _ = layout.boxes.partition(".")
+    at = int(key) if nested and key.isdecimal() else image
+    photo, canvas, scale = _backdrop(_frames(pair.inputs)[at : at + 1], reference if len(reference) else result)
 
     def draw(*layers: tuple[Boxes, tuple[int, int, int] | None]) -> Image.Image:
         panel = canvas.copy()
@@ -165,6 +157,16 @@ def _detections(pair: Pair, layout: Layout) -> Panels | None:
         draw((result, None)),
         draw((same, _SAME), (extra, _EXTRA), (missing, _MISSING)),
     )
+
+
+def _backdrop(frames: list[Array], boxes: Boxes) -> tuple[Image.Image | None, Image.Image, Array]:
+    """The input if there is one, what to draw on, and the factors that take corners there."""
+    extent = float(np.abs(boxes.corners).max()) or 1.0
+    if not frames:
+        return None, Image.new("RGB", (SIDE, SIDE), _DARK), np.full(4, SIDE / extent)
+    photo = _photo(frames[0])
+    height, width = (1, 1) if extent <= 1.5 else frames[0].shape[:2]  # Corners may be shares of the image.
+    return photo, photo.point(lambda level: level // 2), np.array([photo.width / width, photo.height / height] * 2)
 
 
 def _outline(panel: Image.Image, boxes: Boxes, scale: Array, colour: tuple[int, int, int] | None) -> None:

@@ -121,6 +121,11 @@ def test_a_round_score_is_not_enough_to_lose_most_boxes():
     assert detect(level, level[:1]).status == "fail"
 
 
+def test_a_score_set_by_hand_is_not_taken_for_a_high_threshold():
+    assert detect(changed(ROWS, (3, 4), 0.6), ROWS[:3]).status == "fail"
+    assert detect(changed(ROWS, (3, 4), 0.60001), ROWS[:3]).status == "pass"
+
+
 def test_only_a_marginal_box_compares_nothing():
     assert detect(changed(OTHER, (0, 4), 0.25001), OTHER[:0]).status == "inconclusive"
 
@@ -156,6 +161,7 @@ def test_masks_follow_their_boxes():
     reference, turned = split(ROWS) | {"0.masks": masks}, split(ROWS[::-1])
     assert detect(reference, turned | {"0.masks": masks[::-1]}).status == "pass"
     assert "`0.masks`" in detect(reference, turned | {"0.masks": masks}).reason
+    assert detect(reference, turned | {"0.masks": masks[::-1] * np.float32(1.0003)}).status == "pass"
     assert detect(reference, turned).status == "fail"
     assert detect(reference, turned | {"0.masks": masks[:2]}).status == "fail"
 

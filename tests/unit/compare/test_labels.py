@@ -92,6 +92,14 @@ def test_a_label_map_may_move_its_borders_but_not_gain_a_patch(probes, task):
     assert verdict(reference, np.roll(reference, 1, axis=2), "fp16", probes, task=task).status == "fail"
 
 
+def test_with_no_rerun_a_table_of_ids_is_not_a_map_and_a_mask_may_not_go_blank():
+    ids = np.random.default_rng(0).integers(10, size=(100, 100))
+    assert verdict(ids, changed(ids, (5, 5), ids[5, 6])).status == "fail"
+    mask = changed(np.zeros((64, 64), bool), np.s_[5:8, 5:8], True)
+    assert verdict(mask, changed(mask, (5, 8), True)).status == "pass"
+    assert verdict(mask, np.zeros_like(mask), "fp16").status == "fail"
+
+
 def test_an_8_bit_image_may_be_a_level_off():
     pixels = 128 + 40 * normal(64, 64, 3).clip(-3, 3)
     reference = pixels.astype(np.uint8)
