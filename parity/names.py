@@ -11,7 +11,8 @@ Task = Literal["tensor", "classification", "segmentation", "detection", "embeddi
 PROVIDERS: tuple[Provider, ...] = get_args(Provider)
 PRECISIONS: tuple[Precision, ...] = get_args(Precision)
 TASKS: tuple[Task, ...] = get_args(Task)
-GPU_PROVIDERS: tuple[Provider, ...] = ("cuda", "tensorrt", "trt-engine")
+TENSORRT_PROVIDERS: tuple[Provider, ...] = ("tensorrt", "trt-engine")
+GPU_PROVIDERS: tuple[Provider, ...] = ("cuda", *TENSORRT_PROVIDERS)
 
 _PROVIDER_SPELLINGS = {
     "cpuexecutionprovider": "cpu",

@@ -4,6 +4,7 @@ A graph's name therefore covers its weights, and no side file from another expor
 """
 
 import hashlib
+import math
 import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -101,8 +102,8 @@ def save_for_user(model: ModelProto, source: Path, path: Path) -> None:
     save(model, path.parent).replace(path)
 
 
-def byte_size(tensor: TensorProto) -> int:
-    return int(_place(tensor)["length"]) if is_external(tensor) else tensor.ByteSize()
+def element_count(tensor: TensorProto) -> int:
+    return math.prod(tensor.dims)
 
 
 def _place(tensor: TensorProto) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """A model's graph in each precision: exported or converted once, or taken from the cache."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from parity.config.schema import EXPORTERS, ModelSpec, is_onnx_file
 from parity.graph.info import Graph
 from parity.measure.model import Model, OutOfTime
 from parity.model.jobs import Export, Exported
-from parity.names import Precision, Provider
+from parity.names import TENSORRT_PROVIDERS, Precision, Provider
 from parity.precision.jobs import Convert
 from parity.workers.wire import Failure
 
@@ -19,7 +20,6 @@ _SHARED_CALIBRATION = (
     "int8 was calibrated on the samples that it is compared on, which flatters it. "
     "Give 8 samples or more, or a `calibration` function."
 )
-_TENSORRT = ("tensorrt", "trt-engine")
 _HELD: dict[Precision, Precision] = {"tf32": "fp32", "amp": "fp16"}
 
 
@@ -41,7 +41,7 @@ def impossible(spec: ModelSpec, precision: Precision, *, is_torch: bool) -> str 
 
 class Graphs:
     def __init__(self, model: Model) -> None:
-        self._model, self._spec = model, model.spec
+        self._model, self._spec, self._cache = model, model.spec, model.cache
         self.folder = model.folder / "graphs"
         self._made: dict[str, Made | Failure] = {}
 
@@ -56,8 +56,24 @@ class Graphs:
         else:
             made = self.exported(own or self._spec.source("fp32") or "dynamo", "fp32")
             if precision != "tf32":
-                made = self._converted(made, precision, keep, precision == "int8" and provider in _TENSORRT)
+                made = self._converted(made, precision, keep, precision == "int8" and provider in TENSORRT_PROVIDERS)
         return _with_warnings(made, _mismatch(made.graph, precision, keep))
+
+    @contextlib.contextmanager
+    def scratch(self, precision: Precision, provider: Provider, keep_fp32: Sequence[str]) -> Iterator[Made]:
+        """A graph for one experiment. It stays out of the cache, and its files go afterwards."""
+        made, files, cache = dict(self._made), set(self.folder.iterdir()), self._cache
+        self._cache = None
+        try:
+            yield self.of(precision, provider, keep_fp32)
+        finally:
+            self._made, self._cache = made, cache
+            for file in set(self.folder.glob("*.*")) - files:
+                file.unlink()
+
+    def reference(self) -> Made:
+        """Of a bare ONNX file."""
+        return self.exported(self._spec.reference or self._spec.export["fp32"], "fp32")
 
     def exported(self, source: str, precision: Precision, key: str = "export", *, optimize: bool = True) -> Made:
         return self._export(Export(source, "fp32" if precision == "tf32" else precision, self.folder, key, optimize))
@@ -83,7 +99,7 @@ class Graphs:
         raise failures[0]
 
     def _export(self, job: Export) -> Made:
-        model, cache = self._model, self._model.cache
+        model, cache = self._model, self._cache
         what = (job.source, job.precision, job.optimize, job.keep_fp32, job.device, self._spec.opset, self._spec.seed)
 
         def make() -> Made:
@@ -102,7 +118,7 @@ class Graphs:
         return self._once(key_of(what), make)
 
     def _converted(self, source: Made, precision: Precision, keep: list[str], symmetric: bool) -> Made:
-        model, cache, inputs = self._model, self._model.cache, self._model.built.inputs
+        model, cache, inputs = self._model, self._cache, self._model.built.inputs
         what = (source.graph.name, precision, keep, symmetric, inputs.digest if precision == "int8" else None)
 
         def make() -> Made:

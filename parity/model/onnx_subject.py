@@ -33,7 +33,7 @@ class OnnxSubject(Subject):
             cause = brief(str(error).replace(f"Load model from {file} failed:", ""))
             raise Failure(declared.at(key, f"`{file.name}` does not load on the CPU: {cause}.")) from None
         self._dtypes = {info.name: dtype_of(info) for info in walk.real_inputs(model.graph)}
-        self._bytes = sum(files.byte_size(tensor) for _, tensor in walk.all_tensors(model.graph))
+        self._bytes = 4 * sum(files.element_count(tensor) for _, tensor in walk.all_tensors(model.graph))
         self.parameters = Parameters(list(self._dtypes), list(self._dtypes))
         if not declared.spec.samples:
             spec = declared.spec.model_copy(update={"inputs": _complete_inputs(declared, model)})

@@ -10,6 +10,7 @@ from parity.graph.jobs import Ship
 from parity.measure.graphs import Graphs
 from parity.measure.model import Model
 from parity.measure.trials import Trial, target_for, try_out
+from parity.names import TENSORRT_PROVIDERS
 from parity.pipeline.plan import Slot
 from parity.providers.base import Unavailable
 from parity.report.schema import Cell, Picture
@@ -49,7 +50,7 @@ def picture_of(model: Model, trial: Trial) -> Picture | None:
 
 def keep_graph(model: Model, slot: Slot, trial: Trial, out: Path) -> str:
     """Returns the graph's path within `out`. TensorRT's int8 is a graph of its own."""
-    own = slot.precision == "int8" and slot.provider in ("tensorrt", "trt-engine")
+    own = slot.precision == "int8" and slot.provider in TENSORRT_PROVIDERS
     path = Path("graphs", file_name(slot.model), f"{slot.precision}{'-tensorrt' if own else ''}.onnx")
     model.host.on_cpu(Ship(trial.made.path, out.absolute() / path), "Keeping the graph", model.limits())
     return path.as_posix()

@@ -14,6 +14,15 @@ from parity.graph import files, walk
 
 _BF16_OPSET = 22
 """The first in which convolutions and pooling take bfloat16."""
+_NO_BF16_KERNEL = """
+    Acos Acosh AffineGrid Asin Asinh Atan Atanh BatchNormalization Ceil Clip Col2Im ConvTranspose Cosh CumSum
+    DFT DepthToSpace Det Elu Equal EyeLike Floor GRU GlobalAveragePool GlobalLpPool GlobalMaxPool Greater
+    GreaterOrEqual GridSample GroupNormalization Hardmax InstanceNormalization LRN LSTM LeakyRelu Less
+    LessOrEqual Log LogSoftmax LpPool MaxPool MaxRoiPool MaxUnpool Mean MeanVarianceNormalization Mish NonZero
+    PRelu RNN Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMin ReduceProd
+    ReduceSumSquare Resize Round STFT Selu Sinh SpaceToDepth Tan ThresholdedRelu
+"""
+"""ONNX allows bfloat16 in these, but onnxruntime-gpu 1.32 has no kernel for it and would not load the graph."""
 _CHUNK = 1 << 22
 
 
@@ -60,8 +69,10 @@ def _at_bf16_opset(model: ModelProto) -> ModelProto:
 
 
 def _without_bf16(model: ModelProto) -> set[str]:
+    no_kernel = set(_NO_BF16_KERNEL.split())
+
     def lacks_it(node: NodeProto) -> bool:
-        if not onnx.defs.has(node.op_type, walk.opset(model), node.domain):
+        if node.op_type in no_kernel or not onnx.defs.has(node.op_type, walk.opset(model), node.domain):
             return True
         constraints = onnx.defs.get_schema(node.op_type, walk.opset(model), node.domain).type_constraints
         allowed = {name for constraint in constraints for name in constraint.allowed_type_strs}

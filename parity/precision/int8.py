@@ -31,6 +31,8 @@ def quantize(graph: Path, feeds: Iterable[dict[str, Array]], kept: Collection[st
             _Calibration(feeds),
             quant_format=quantization.QuantFormat.QDQ,
             per_channel=walk.opset(files.load(graph)) >= _PER_CHANNEL_OPSET,
+            # TensorRT fails to build with Q/DQ around other operators, such as a Mul by a scalar.
+            op_types_to_quantize=["Conv", "ConvTranspose", "MatMul", "Gemm"] if symmetric else None,
             nodes_to_exclude=list(kept),
             use_external_data_format=True,
             extra_options={"ActivationSymmetric": symmetric, "QuantizeBias": not symmetric},

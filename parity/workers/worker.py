@@ -74,6 +74,7 @@ class Worker:
         ours, theirs = socket.socketpair()
         log = self._log.with_name(f"{uuid.uuid4().hex}.log")
         try:
+            log.touch()
             with theirs:
                 request = Fork(log, dict(environment or {}), expendable)
                 pid = self._ask(request, "Starting a worker", Limits(), theirs.fileno())

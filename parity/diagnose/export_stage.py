@@ -1,0 +1,79 @@
+"""Faults that lie before any runtime: in the exported graph, or in PyTorch's own run."""
+
+from parity.compare.budgets import budget
+from parity.config.schema import EXPORTERS
+from parity.diagnose.case import PLAIN_CPU, Case, capital, place
+from parity.diagnose.jobs import FindDeparture, FindUnsteady
+from parity.measure.trials import Trial
+from parity.workers.wire import Failure
+
+_TOLERANCES = (2e-5, 3e-4)
+
+
+def explain_reference(case: Case) -> None:
+    diagnosis = case.diagnosis
+    diagnosis.stage = "reference"
+    whose = "PyTorch" if case.model.is_torch else "The reference graph"
+    diagnosis.summary = f"{whose} disagrees with itself: it draws random numbers, or keeps state between calls."
+    found = case.model.in_copy(FindUnsteady(), "Calling each module twice") if case.model.is_torch else None
+    if found and found.culprits:
+        diagnosis.culprits = found.culprits
+        diagnosis.summary = f"{capital(place(found.culprits))} gives two results for one input. {found.remark}"
+
+
+def explain_export(case: Case, plain: Trial, source: str | None) -> None:
+    """`plain` is the graph's failing run with nothing but exact arithmetic, and `source` is how it was exported."""
+    diagnosis, model = case.diagnosis, case.model
+    diagnosis.stage = "export"
+    diagnosis.summary = opening = _when(case, plain)
+    unoptimised = _export_again(case, source, optimize=False) if source and source in EXPORTERS else None
+    # Unoptimised, the graph still has a tensor for each of PyTorch's.
+    studied = unoptimised if unoptimised and unoptimised.failed else plain
+    is_fp32 = case.fp32 is not None and plain.made.path == case.fp32.path
+    low, high = _TOLERANCES
+    job = FindDeparture(
+        *case.on_sample(PLAIN_CPU, studied),
+        tolerance=min(max(plain.error / 30, low), high) if is_fp32 else budget(case.precision).relative / 3,
+        example_is_right=0 not in studied.verdict.failed_samples,
+        tracer_warnings=plain.made.graph.tracer_warnings,
+        seconds=model.limits().seconds / 2,
+        reference=None if model.is_torch else case.graphs.reference().path,
+    )
+    found = model.in_copy(job, "Comparing module by module")
+    diagnosis.culprits = found.culprits
+    case.show(found.depth)
+    if found.culprits:
+        reference = "PyTorch" if model.is_torch else "the reference"
+        diagnosis.summary = f"{opening} It departs from {reference} at {place(found.culprits)}. {found.remark}".strip()
+    elif plain.ran.refusals:
+        diagnosis.summary = f"{opening} Its layers are right: make the input's axes dynamic when you export."
+    else:
+        diagnosis.summary = f"{opening} No module could be singled out."
+
+    if unoptimised and unoptimised.verdict.status == "pass":
+        flag = "optimize=False" if source == "dynamo" else "do_constant_folding=False"
+        diagnosis.summary += f" Exported without the exporter's optimiser (`{flag}`), it is right."
+    for other in (name for name in EXPORTERS if name != source and model.is_torch and is_fp32):
+        if (trial := _export_again(case, other)) and trial.verdict.status == "pass":
+            diagnosis.summary += f" With `export: {other}` it is right."
+            break
+
+
+def _when(case: Case, plain: Trial) -> str:
+    failed, inputs = plain.verdict.failed_samples, case.model.built.inputs
+    if not case.model.is_torch:
+        return "The graph differs from the reference even in exact arithmetic, with the runtime's graph passes off."
+    if 0 in failed:
+        return "The exported graph is wrong on the export example too."
+    sizes = [[array.shape for array in inputs.sample(index).values()] for index in (0, *failed)]
+    kind = "other values" if sizes[0] in sizes[1:] else "other sizes"
+    unused = "".join(f" It has dropped the input `{name}`." for name in plain.ran.unused_inputs[:1])
+    return f"The exported graph is right on the export example, and wrong on {kind}.{unused}"
+
+
+def _export_again(case: Case, exporter: str, *, optimize: bool = True) -> Trial | None:
+    try:
+        return case.attempt(case.graphs.exported(exporter, "fp32", optimize=optimize), PLAIN_CPU)
+    except Failure:
+        case.model.limits()
+        return None

@@ -1,0 +1,146 @@
+"""Faults of the runtime: of a graph pass, or of a provider's kernels."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from parity.compare.words import figure
+from parity.diagnose import keep_fp32
+from parity.diagnose.case import Case, capital, place
+from parity.diagnose.findings import Bisected, NodeError
+from parity.diagnose.jobs import Bisect, ListPasses, OwnErrors, Reproduce
+from parity.diagnose.search import Search
+from parity.names import TENSORRT_PROVIDERS
+from parity.providers.base import Target
+from parity.report.schema import Fix
+
+_ENGINE_BUILDS = 40
+_SESSION_BUILDS = 400
+_PASS_LEVELS = 3
+_FP32_NOISE = 1e-4
+_NO_NODE = "No node could be singled out."
+
+
+def explain_optimizer(case: Case, unoptimised: Target) -> None:
+    diagnosis, model, target = case.diagnosis, case.model, case.trial.target
+    diagnosis.stage = "optimizer"
+    diagnosis.summary = "The graph is right with ONNX Runtime's graph passes off."
+
+    def works(passes: list[str]) -> bool:
+        disabled = [*target.disabled_optimizers, *passes]
+        trial = case.passes(case.trial.made, target.model_copy(update={"disabled_optimizers": disabled}))
+        if trial and (not diagnosis.fix or len(disabled) <= len(diagnosis.fix.disabled_optimizers)):
+            diagnosis.fix = Fix(disabled_optimizers=disabled, verified=True, rel_error=trial.error)
+        return trial is not None
+
+    # With one fusion off, a later pass may do the same thing, and only then shows itself.
+    candidates: list[str] = []
+    for _ in range(_PASS_LEVELS):
+        without = target.model_copy(update={"disabled_optimizers": [*target.disabled_optimizers, *candidates]})
+        job, search = ListPasses(case.trial.made.path, without), Search(works)
+        applied = model.host.on_provider(target, job, "Listing the passes", model.limits())
+        if not (new := [name for name in applied if name not in candidates]):
+            break
+        candidates += new
+        search.minimise(candidates, guess=1)
+        if search.best:
+            break
+    named = " and ".join(f"`{name}`" for name in search.best or [])
+    cause = f"ONNX Runtime's {named} pass" if named else "One of ONNX Runtime's graph passes"
+    diagnosis.summary = f"{cause} changes the result. The graph is right with the passes off."
+    if _bisect(case, unoptimised).groups:
+        diagnosis.summary = (
+            f"{cause} rewrites the nodes up to {place(diagnosis.culprits)} wrongly. Without it they are right."
+        )
+
+
+def explain_provider(case: Case, out: Path | None, folder: str) -> None:
+    diagnosis, model, target = case.diagnosis, case.model, case.trial.target
+    trusted = "under emulation on the CPU" if case.trusted.provider == "emulated" else "on the CPU"
+    diagnosis.stage = "provider"
+    diagnosis.summary = f"The same graph is right {trusted}, and wrong on {target.provider}. {_NO_NODE}"
+    errors = own_errors(case)
+    if faulty := suspects(errors):
+        diagnosis.culprits = [each.culprit() for each in faulty]
+        case.plot(errors)
+        how = (
+            f"is off by {figure(faulty[0].own)}"
+            if faulty[0].own < float("inf")
+            else "returns NaN, inf or another shape"
+        )
+        said, nodes = (
+            f"{capital(place(diagnosis.culprits))} {how} on {target.provider}, given the right inputs",
+            faulty[:1],
+        )
+    elif groups := _bisect(case, case.trusted).groups:
+        nodes, faulty = groups[0].nodes, [node for group in groups for node in group.nodes]
+        ops = ", ".join(node.op for node in nodes[:8]) + (", …" if len(nodes) > 8 else "")
+        said = (
+            f"The nodes up to {place(diagnosis.culprits)} go wrong on {target.provider} when they run together ({ops})"
+        )
+    else:
+        case.plot(errors)
+        return
+    diagnosis.summary = f"{said}. The same graph is right {trusted}."
+    if out:
+        job = Reproduce(*case.on_sample(case.trusted), [each.node for each in nodes], target.provider, out / folder)
+        model.host.on_cpu(job, "Writing the reproducer", model.limits())
+        diagnosis.reproducer = folder
+    if keep_fp32.applies(case):
+        for each in errors:
+            each.suspect = any(each.node == other.node for other in faulty)
+        keep_fp32.smallest(errors, partial(keep_fp32.rerun_with, case))
+        keep_fp32.name_nodes(case)
+
+
+def explain_tf32(case: Case) -> None:
+    diagnosis = case.diagnosis
+    diagnosis.stage = "precision"
+    diagnosis.summary = (
+        "Lost digits: TF32 keeps 10 bits of each factor, and this model needs more. With it off, it passes."
+    )
+    errors = own_errors(case)
+    diagnosis.culprits = [each.culprit() for each in suspects(errors)]
+    case.plot(errors)
+
+
+def own_errors(case: Case) -> list[NodeError]:
+    """Of each node on the cell's provider, against the same node and inputs on the trusted one."""
+    target, model = case.trial.target, case.model
+    job = OwnErrors(
+        *case.on_sample(case.trusted),
+        student=case.runtime(target),
+        threshold=max(case.budget / 5, _FP32_NOISE),
+        closely=case.precision if case.trial.error <= case.budget else None,
+    )
+    return model.host.on_provider(target, job, "Measuring each node", model.limits())
+
+
+def suspects(errors: Sequence[NodeError]) -> list[NodeError]:
+    """Integer results can differ by the order of ties, so they count only if no other result is wrong."""
+    found = [each for each in errors if each.suspect]
+    return [each for each in found if each.is_float] or found
+
+
+def _bisect(case: Case, teacher: Target) -> Bisected:
+    """Blames, in each group of nodes, the last node of each module."""
+    target, model = case.trial.target, case.model
+    builds_engines = target.provider in TENSORRT_PROVIDERS
+    job = Bisect(
+        *case.on_sample(teacher),
+        student=case.runtime(target),
+        threshold=min(case.budget, max(case.trial.error / 2, case.budget / 100)),
+        builds=_ENGINE_BUILDS if builds_engines else _SESSION_BUILDS,
+        seconds=model.limits().seconds / 2,
+        plot=not builds_engines,
+    )
+    found = model.host.on_provider(target, job, "Bisecting the graph", model.limits())
+    for group in found.groups:
+        for node in reversed({node.module: node for node in group.nodes}.values()):
+            case.diagnosis.culprits.append(node.culprit().model_copy(update={"own_error": _finite(group.error)}))
+    case.show(found.depth)
+    return found
+
+
+def _finite(error: float) -> float | None:
+    return error if error < float("inf") else None
