@@ -41,7 +41,8 @@ class Histories:
         for event in events:
             if text(event, "event") not in _PASSIVE | {"commented"}:
                 entries += [_event_entry(event, issue), *self._merged_fix(event, issue)]
-        return sorted(entries, key=lambda entry: entry.when)
+        # Times are whole seconds, and a comment in the second of a labelling must not be overruled by it.
+        return sorted(entries, key=lambda entry: (entry.when, entry.event != "labeled"))
 
     def _events(self, number: int) -> list[Json]:
         """A server with no timelines still has events, which show the label's past but no pull requests."""

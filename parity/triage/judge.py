@@ -2,9 +2,9 @@
 
 import re
 
-from parity.triage import reports
+from parity.triage import prose, reports
 from parity.triage.reports import Comment
-from parity.triage.statements import read
+from parity.triage.statements import Statement, read
 from parity.triage.thread import Kind, Post, Thread, Verdict
 
 _SOLVED_TITLE = re.compile(r"\s{0,3}[\[(【](?:solved|resolved|已解决)[\])】]", re.I)
@@ -40,7 +40,7 @@ def _opening_verdict(thread: Thread) -> Verdict:
         return Verdict(False)
     amendments = read(post.text)[1:]
     if amendments and (claim := reports.author_report(amendments[-1], ())):
-        return Verdict(True, post, claim.clause.sentence)
+        return _citing(True, post, claim)
     return Verdict(True, post, thread.title) if _SOLVED_TITLE.match(thread.title) else Verdict(False)
 
 
@@ -51,10 +51,14 @@ def _after(
     if claim is None and post.maintainer:
         claim = reports.maintainer_report(comment, fix_proposed)
     if not verdict.resolved:
-        return Verdict(True, post, claim.clause.sentence) if claim else verdict
+        return _citing(True, post, claim) if claim else verdict
     if claim and reports.is_outright(claim):
         return verdict
     if not comment:
         return Verdict(False, post, "(a comment that could not be read)")
     against = reports.objection(comment, previous, by_author or post.maintainer, post.maintainer)
-    return Verdict(False, post, against.clause.sentence) if against else verdict
+    return _citing(False, post, against) if against else verdict
+
+
+def _citing(resolved: bool, post: Post, statement: Statement) -> Verdict:
+    return Verdict(resolved, post, prose.as_written(statement.clause.sentence, post.text))

@@ -53,12 +53,29 @@ def sentences(markdown: str) -> list[str]:
     """Pasted output and pictures leave `LOG` behind: after a fix, they may well show the problem again."""
     if _AUTO_REPLY.search(markdown[:200]):
         return []
-    lines = markdown.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    text = _without_spans("\n".join(_own_lines(lines)))
+    text = _own_text(markdown)
     for pattern, replacement in _INLINE:
         text = pattern.sub(replacement, text)
+    return _split(text)
+
+
+def as_written(sentence: str, markdown: str) -> str:
+    """One of `sentences(markdown)` with its code, quotes and emphasis put back, where it can be found again."""
+    pieces = [word for word in sentence.replace(CODE, " ").replace(QUOTE, " ").split() if word != LOG]
+    written = _split(_own_text(markdown))
+    if sentence in written or not pieces:
+        return sentence
+    return next((each for each in written if all(piece in each for piece in pieces)), sentence)
+
+
+def _split(text: str) -> list[str]:
     found = (part for line in text.split("\n") for part in _SENTENCE_END.split(" ".join(line.split())))
     return [sentence for sentence in found if sentence]
+
+
+def _own_text(markdown: str) -> str:
+    lines = markdown.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return _without_spans("\n".join(_own_lines(lines)))
 
 
 def _own_lines(lines: list[str]) -> Iterator[str]:

@@ -66,8 +66,7 @@ def test_labels_once_then_unlabels_when_the_problem_returns(repo, summary):
     assert repo.with_label() == set()
     assert "It is back in 2.1." in summary.read_text()
 
-    repo.say(solved, "Gone again in 2.2, that fixed it.")
-    repo.say(solved, "Solved.")
+    repo.say(solved, "2.2 fixed it.")
     triage("--comment", "--days=0")
     assert repo.with_label() == {solved}
     assert repo.github.writes().count(("POST", "/issues/1/comments")) == 1
@@ -244,6 +243,9 @@ def test_a_personal_token_does_not_take_its_own_comment_for_a_report(bare_repo):
     triage("--comment")
     assert bare_repo.with_label() == {number}
     assert len(bare_repo.github.writes()) == 3
+    bare_repo.say(number, "Still broken.")
+    triage("--comment")
+    assert bare_repo.with_label() == set()
 
 
 def test_the_command_imports_no_heavy_library(bare_repo):
