@@ -1,12 +1,14 @@
-"""Remakes comment.png and report.png from a report: python docs/images/make.py parity-report/report.json
+"""Remakes comment.png and report.png from the demo's regression: python docs/images/make.py
 
 Needs the dev dependencies, Chromium, npm (for GitHub's style sheet) and a colour emoji font.
 """
 
 import argparse
 import re
+import runpy
 import shutil
 import subprocess
+import sys
 import tarfile
 import tempfile
 from pathlib import Path
@@ -17,12 +19,24 @@ from playwright.sync_api import sync_playwright
 
 from parity.report import html, markdown
 from parity.report.load import load_report
+from parity.report.schema import Report
 
+DEMO = Path(__file__).parents[2] / "examples" / "demo.py"
 STYLE_PACKAGE = "github-markdown-css@5.9.0"
 FRAME = """
 body { margin: 0; }
 .markdown-body { padding: 16px; border: 1px solid #818b9866; border-radius: 6px; font-size: 14px; }
 """
+
+
+def demo_report() -> Report:
+    with tempfile.TemporaryDirectory() as folder:
+        repository = Path(folder, "repository")
+        runpy.run_path(str(DEMO))["make_pull_request"](repository)
+        check = ["check", "--base", "main", "--providers", "cpu,emulated", "--no-cache"]
+        if subprocess.run([sys.executable, "-m", "parity", *check], cwd=repository).returncode != 1:
+            sys.exit("The demo's check did not end in a regression, so the pictures were left as they are.")
+        return load_report(repository / "parity-report" / "report.json")
 
 
 def github_style() -> str:
@@ -48,10 +62,10 @@ def comment_page(comment: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("report", type=Path)
+    parser.add_argument("report", type=Path, nargs="?", help="draw this report.json instead")
     parser.add_argument("--out", type=Path, default=Path(__file__).parent)
     args = parser.parse_args()
-    report = load_report(args.report)
+    report = load_report(args.report) if args.report else demo_report()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 860, "height": 600}, device_scale_factor=1.5, offline=True)

@@ -41,7 +41,9 @@ def overflows(points: Sequence[DepthPoint]) -> bool:
 
 
 def describe(point: DepthPoint) -> str:
-    own, accumulated = ("not finite" if error is None else figure(error) for error in (point.own, point.accumulated))
+    own, accumulated = (
+        "no finite figure" if error is None else figure(error) for error in (point.own, point.accumulated)
+    )
     return f"{' · '.join(filter(None, [point.op, point.module, point.node]))}: own {own}, accumulated {accumulated}"
 
 
@@ -54,7 +56,7 @@ def text_plot(points: Sequence[DepthPoint]) -> str:
     own = "".join(_bar([each.own for each in column], axis) for column in columns)
     accumulated = "".join(_bar([each.accumulated for each in column], axis) for column in columns)
     marks = "".join("^" if any(each.culprit for each in column) else " " for column in columns).rstrip()
-    scale = f"1e{axis.low} to 1e{axis.high}" + (", ! is NaN or inf" if overflows(points) else "")
+    scale = f"1e{axis.low} to 1e{axis.high}" + ("; ! is NaN, inf or no figure" if overflows(points) else "")
     lines = [f"own error    {own}  first node to last", f"accumulated  {accumulated}  {scale}"]
     return "\n".join([*lines, f"culprits     {marks}"] if marks else lines)
 

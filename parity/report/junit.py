@@ -8,7 +8,7 @@ from parity.report import gate, terminal
 from parity.report.causes import by_model
 from parity.report.escape import log_text, one_line
 from parity.report.schema import Cell, Report
-from parity.report.standing import Standing, settled, standing
+from parity.report.standing import Standing, is_prediction, settled, standing
 
 _COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -29,7 +29,7 @@ def render(report: Report) -> str:
 
 
 def _case(cell: Cell, report: Report) -> Element:
-    name = f"{cell.provider}/{cell.precision}" + (" (predicted)" if cell.provider == "emulated" else "")
+    name = f"{cell.provider}/{cell.precision}" + (" (predicted)" if is_prediction(cell) else "")
     case = Element("testcase", classname=_attribute(cell.model), name=name, time=_time(cell.seconds))
     message = _attribute(
         cell.reason if standing(cell) == Standing.FAILING else f"{standing(cell).value}: {cell.reason}"

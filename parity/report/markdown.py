@@ -18,6 +18,7 @@ from parity.report.standing import (
     closest_pass,
     has_prediction,
     headline,
+    is_prediction,
     pair,
     settled,
     standing,
@@ -60,7 +61,7 @@ def render(report: Report, *, limit: int = 65_000, artifact_url: str | None = No
 
 def explain(cell: Cell, report: Report) -> str:
     """One cell's diagnosis, to stand on its own in a review comment."""
-    caveat = f"<sub>{PREDICTION}</sub>" if cell.provider == "emulated" else ""
+    caveat = f"<sub>{PREDICTION}</sub>" if is_prediction(cell) else ""
     return _blocks(_explanation(Cause([cell], report)), caveat) + "\n"
 
 
@@ -155,7 +156,7 @@ def _reassurance(report: Report) -> str:
 
 
 def _explanation(cause: Cause) -> str:
-    stage = f" ({cause.stage})" if cause.stage else ""
+    stage = f", {cause.stage}" if cause.stage else ""
     plot, command, reproducer = text_plot(cause.diagnosis.depth), cause.command, cause.diagnosis.reproducer
     return _blocks(
         f"**{markdown_text(cause.model)} · {cause.pairs}**{stage}: {markdown_prose(cause.summary, 1500)}",

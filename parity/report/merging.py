@@ -24,7 +24,7 @@ def merge(reports: Mapping[str, Report], problems: Iterable[str] = ()) -> tuple[
     incomplete = [*problems, *refusals, *_holes(shards, cells), *(why for shard in shards for why in shard.incomplete)]
     joined = {
         "cells": cells,
-        "notices": sorted(notices.values(), key=lambda each: place.get(each.model, len(place)) if each.model else -1),
+        "notices": sorted(notices.values(), key=lambda each: place.get(each.model or "", -1)),
         "incomplete": list(dict.fromkeys(incomplete)),
         "shard": None,
         "environment": _environment([shard.environment for shard in shards]),

@@ -36,12 +36,12 @@ def data_address(encoded: str | None) -> str | None:
 
 
 def comparisons(report: Report) -> list[Comparison]:
-    """Those with a failing cell come first."""
+    """Failing cells come first, next to the reference."""
     found: dict[tuple[str, str, int, str], Comparison] = {}
-    for cell in report.cells:
+    for cell in sorted(report.cells, key=lambda cell: not cell.failing):
         if picture := cell.picture:
             key = (cell.model, picture.output, picture.sample, picture.reference)
             if key not in found:
                 found[key] = Comparison(*key[:3], data_address(picture.input), data_address(picture.reference))
             found[key].results.append((cell, data_address(picture.result), data_address(picture.difference)))
-    return sorted(found.values(), key=lambda each: not any(cell.failing for cell, _, _ in each.results))
+    return list(found.values())

@@ -83,9 +83,13 @@ def icon(cell: Cell, report: Report) -> str:
     return "➖" if cell.status == "skipped" else ICONS[tone(cell, report)]
 
 
+def is_prediction(cell: Cell) -> bool:
+    return cell.provider == "emulated" and cell.status != "skipped"
+
+
 def pair(cell: Cell) -> str:
     """The provider and the precision. An emulated result never appears without its caveat."""
-    return f"{cell.provider} · {cell.precision}{' (predicted)' if cell.provider == 'emulated' else ''}"
+    return f"{cell.provider} · {cell.precision}{' (predicted)' if is_prediction(cell) else ''}"
 
 
 def by_urgency(cells: list[Cell]) -> list[Cell]:
@@ -108,7 +112,7 @@ def has_base(report: Report) -> bool:
 
 
 def has_prediction(report: Report) -> bool:
-    return any(cell.provider == "emulated" and cell.status != "skipped" for cell in report.cells)
+    return any(map(is_prediction, report.cells))
 
 
 def closest_pass(report: Report) -> Cell | None:
@@ -157,7 +161,7 @@ def _passes(report: Report, *, whole: bool) -> str:
 
 
 def _predicted(cells: list[Cell]) -> str:
-    count = sum(cell.provider == "emulated" for cell in cells)
+    count = sum(map(is_prediction, cells))
     if not count:
         return ""
     return " (predicted)" if count == len(cells) else f" ({count} predicted)"

@@ -115,7 +115,7 @@ def _row(cell: Cell) -> list[str]:
 
 
 def _explanation(cause: Cause) -> list[Line]:
-    stage = f" ({cause.stage})" if cause.stage else ""
+    stage = f", {cause.stage}" if cause.stage else ""
     reproducer = cause.diagnosis.reproducer
     body = [
         (one_line(cause.summary, 4000), ""),

@@ -46,7 +46,7 @@ def test_shards_in_any_order_equal_the_unsharded_run(merged, status, code):
         shard(2, *cells("ant", status), notices=[loose, gone], seconds=9),
         shard(1, *cells("zebra"), *cells("mole"), notices=[gone], seconds=5),
     ]
-    whole = report(*cells("zebra"), *cells("ant", status), *cells("mole"), notices=[loose, gone], seconds=9, **RUN)
+    whole = report(*cells("zebra"), *cells("ant", status), *cells("mole"), notices=[gone, loose], seconds=9, **RUN)
     assert merged(shards) == (code, whole)
 
 
