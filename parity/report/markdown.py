@@ -152,7 +152,8 @@ def _reassurance(report: Report) -> str:
         return ""
     figures = cell_figures(cell)
     where = f"**{markdown_text(cell.model)} · {pair(cell)}**"
-    return f"Closest pass: {where}, {figures.error} against {figures.budget}. {markdown_prose(cell.reason)}".strip()
+    margin = "" if figures.error in cell.reason else f", {figures.error} against {figures.budget}"
+    return f"Closest to its budget: {where}{margin}. {markdown_prose(cell.reason)}".strip()
 
 
 def _explanation(cause: Cause) -> str:
