@@ -1,5 +1,6 @@
 import math
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,9 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from parity.compare import metrics
+from parity.compare.budgets import budget
 from parity.compare.metrics import blocks, relative_error
 from parity.compare.rules import rule_for, unmatched
 from parity.config.schema import OutputRule
+from parity.names import PRECISIONS
 from tests.support.verdicts import changed, noisy, normal, verdict
 
 
@@ -85,3 +88,10 @@ def test_later_rules_override_key_by_key():
 def test_unmatched_rules_are_listed():
     rules = dict.fromkeys(["*.boxes", "0", "out[0]", "logit", "1.*"], OutputRule())
     assert unmatched(rules, iter(["0.boxes", "out[0]", "logits"])) == ["logit", "1.*"]
+
+
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_the_manual_states_the_budgets(precision):
+    limits = budget(precision)
+    row = f"| `{precision}` | {limits.relative:g} | {limits.peak:g} | {limits.channel:g} | {100 * limits.flips:g}% |"
+    assert row in (Path(__file__).parents[3] / "docs" / "verdicts.md").read_text(encoding="utf-8")
