@@ -35,15 +35,15 @@ class FloatCheck:
         self.name, self.budget = name, budget
         self._samples: dict[int, Measurement] = {}
         self._input_sizes: dict[int, float] = {}
+        """Read only when a sample must borrow a scale."""
         self._sigmoid_tails: set[int] = set()
         self._suspects: list[channels.Suspect] = []
         self._pooled: dict[int, channels.Profile] = {}
         self._pooled_shape: tuple[int, ...] = ()
         self._pooled_samples: list[int] = []
 
-    def observe(self, sample: int, result: Array, reference: Array, found: Measurement, inputs: Arrays) -> None:
+    def observe(self, sample: int, result: Array, reference: Array, found: Measurement) -> None:
         self._samples[sample] = found
-        self._input_sizes[sample] = _size(inputs)
         body = found.body
         if not body.error:
             return
@@ -62,6 +62,9 @@ class FloatCheck:
         self._pooled_samples.append(sample)
 
     def conclude(self, reruns: Reruns) -> FloatResult:
+        bodies = (found.body for found in self._samples.values())
+        if any((body.count <= _TINY or not body.rms) and _over_budget(body, self.budget) for body in bodies):
+            self._input_sizes = {sample: _size(reruns.pairs[sample].inputs) for sample in self._samples}
         result = self._against(self.budget)
         suspects = [*self._suspects, *self._pooled_suspects()]
         if sure := [one for one in suspects if channels.certain(one, self.budget)]:
@@ -91,7 +94,7 @@ class FloatCheck:
                 result.faults.append(Fault(sample, f"among the largest values, {finding}"))
             elif finding := _over_budget(body, budget):
                 tail = sample in self._sigmoid_tails or (probabilities and body.max_abs <= FP32.step / 2)
-                scale = 1.0 if tail else _borrowed_scale(body, typical(self._input_sizes[sample]), budget)
+                scale = 1.0 if tail else _borrowed_scale(body, typical(self._input_sizes.get(sample, 0.0)), budget)
                 if body.rms_error <= budget.relative * scale and body.max_abs <= budget.peak * max(scale, body.peak):
                     result.errors[sample] = body.rms_error / scale
                 else:

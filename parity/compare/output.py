@@ -53,8 +53,7 @@ class OutputJudge:
             self._observe_values(sample, result, reference, inputs)
 
     def _observe_values(self, sample: int, result: Array, reference: Array, inputs: Arrays) -> None:
-        if reference.dtype.kind == "c":
-            result, reference = (np.stack([array.real, array.imag], axis=-1) for array in (result, reference))
+        result, reference = _as_real_numbers(result, reference)
         found = self._samples[sample] = measure(result, reference)
         if fault := structure.finite_fault(found, reference.size) or self._clip_fault(found):
             self._broken.append(Fault(sample, fault))
@@ -64,7 +63,7 @@ class OutputJudge:
         if sets_tolerance(self.rule):
             self._apply_tolerance(sample, result, reference)
         elif reference.dtype.kind == "f":
-            self._floats.observe(sample, result, reference, found, inputs)
+            self._floats.observe(sample, result, reference, found)
         fits = self._task.observe(sample, result, reference, found, inputs) if self._task else self.follows_boxes
         if not fits and self.rule.task not in (None, "tensor"):
             self._misfit = reference.shape
@@ -188,6 +187,15 @@ class OutputJudge:
         if self._budget == FP16 and any(found.clipped for found in samples):
             warnings.append(f"The mask fill in {name} was clipped to fp16's range; it still masks.")
         return warnings
+
+
+def _as_real_numbers(result: Array, reference: Array) -> tuple[Array, Array]:
+    if reference.dtype.kind == "c":
+        return np.stack([result.real, result.imag], axis=-1), np.stack([reference.real, reference.imag], axis=-1)
+    if reference.dtype.kind == "U":
+        codes = np.unique([result, reference], return_inverse=True)[1].reshape(2, *reference.shape) + 1
+        return np.asarray(codes[0]), np.asarray(codes[1])
+    return result, reference
 
 
 def _task_check(name: str, rule: OutputRule, allowed: Budget) -> TaskCheck | None:

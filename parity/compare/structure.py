@@ -10,7 +10,8 @@ MISSING = "ONNX does not return this output"
 
 def dtype_fault(result: Array, reference: Array, precision: Precision) -> str | None:
     floats = result.dtype.kind == reference.dtype.kind == "f"
-    if result.dtype == reference.dtype or (floats and precision not in ("fp32", "tf32")):
+    texts = result.dtype.kind == reference.dtype.kind == "U"
+    if result.dtype == reference.dtype or texts or (floats and precision not in ("fp32", "tf32")):
         return None
     return f"ONNX returns {result.dtype} where PyTorch returns {reference.dtype}"
 

@@ -67,6 +67,13 @@ def test_float_width_is_free_only_in_reduced_precisions():
     assert verdict(np.arange(4), np.arange(4.0), "fp16").status == "fail"
 
 
+def test_text_and_complex_outputs():
+    words, waves = np.array(["cat", "dog"]), X + 1j * X[::-1]
+    assert verdict(words, words).status == verdict(waves, waves).status == "pass"
+    assert verdict(words, np.array(["cat", "horse"])).reason == "1 of 2 values differs."
+    assert verdict(waves, waves.conj()).status == "fail"
+
+
 def test_a_half_precision_model_has_half_precisions_budget():
     assert verdict(X.astype(np.float16), noisy(X, 2e-3).astype(np.float16)).status == "pass"
 
