@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 from importlib import metadata
@@ -43,6 +44,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ParityError as error:
         print(f"onnx-parity: {error}", file=sys.stderr)
         return error.exit_code
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it once more on exit.
+        return ExitCode.MACHINE
     except KeyboardInterrupt:
         print("onnx-parity: interrupted.", file=sys.stderr)
         return ExitCode.INTERRUPTED

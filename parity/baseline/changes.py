@@ -17,7 +17,6 @@ _LACKS_SOMETHING = re.compile(
 _INCIDENTAL = re.compile(r"""[^\s'"`(]*/|(?<=[a-z]):\d+|\bline \d+|0x[0-9a-f]+|\b[0-9a-f]{12,}\b|(?<=\w)_\d+\b""")
 # What a finding says where there is no figure to compare.
 _BREAKAGE = re.compile(r"\bshape\b|\bNaN\b|\binfinite\b|does not return|returns \w+ where")
-_ONLY_LATER_SAMPLES = "the first sample matches"
 _NUMBER = re.compile(r"\d[\d,.]*(e[-+]?\d+)?")
 
 
@@ -89,12 +88,21 @@ def _drifted(head: Cell, base: Cell) -> bool:
 
 def _fails_worse(head: Cell, base: Cell) -> bool:
     failing = [(output, old) for output, old in _pairs(head, base) if _fails(output)]
+    # The figures are those of the worst sample, so a large old fault in one would hide a new fault in another.
+    if base.failed_samples and set(head.failed_samples) - set(base.failed_samples) and not _barely_fails(base):
+        return True
     if not failing:
         return _wording(head.reason) != _wording(base.reason)
-    # The figures are those of the worst sample, so an old fault at another size would hide a new one everywhere.
-    if _ONLY_LATER_SAMPLES in base.reason and _ONLY_LATER_SAMPLES not in head.reason:
-        return True
     return any(not old or not _fails(old) or _output_worse(output, old) for output, old in failing)
+
+
+def _barely_fails(cell: Cell) -> bool:
+    """Then noise decides which samples fail."""
+    failing = [output for output in cell.outputs if _fails(output)]
+    return bool(failing) and all(
+        output.rel_error and output.budget and output.budget < output.rel_error < _FAILING_GROWTH * output.budget
+        for output in failing
+    )
 
 
 def _fails(output: Output) -> bool:

@@ -78,7 +78,7 @@ class Recorder:
                 self._variables.add(os.fsdecode(name))
             return read(environ, name)
 
-        type(os.environ).__getitem__ = watched  # type: ignore[method-assign, assignment]
+        type(os.environ).__getitem__ = watched  # type: ignore[method-assign]
 
     def _watch_stat(self) -> None:
         """A file can decide a branch merely by existing."""

@@ -1,6 +1,7 @@
 """`onnx-parity compare`: an ONNX file on each provider and precision, against a run on the CPU."""
 
 import argparse
+import functools
 import re
 from pathlib import Path
 
@@ -17,10 +18,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL.onnx")
     add("--against", metavar="OTHER.onnx", help="take this file's run on the CPU as the reference")
-    repeated = {"action": "append", "default": []}
-    add("--shape", **repeated, metavar="[NAME=]1,3,224,224", help="an input's shape; default: the graph's own")
-    add("--input", **repeated, metavar="[NAME=]FILE", help="real values: a file or glob of arrays or images")
-    add("--range", **repeated, metavar="[NAME=]LOW,HIGH", help="draw an input's values from this range")
+    repeat = functools.partial(add, action="append", default=[])
+    repeat("--shape", metavar="[NAME=]1,3,224,224", help="an input's shape; default: the graph's own")
+    repeat("--input", metavar="[NAME=]FILE", help="real values: a file or glob of arrays or images")
+    repeat("--range", metavar="[NAME=]LOW,HIGH", help="draw an input's values from this range")
     add("--task", metavar="TASK", help=f"what the outputs mean: {', '.join(names.TASKS)}")
     add("--seed", type=int, default=0, help="for the drawn inputs; default: 0")
     measuring.add_arguments(parser)

@@ -26,6 +26,9 @@ class Standing:
     error: float = 0.0
 
 
+_ELSEWHERE = Standing("right")
+
+
 def ports_of(cutter: Cutter) -> Ports:
     ports: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     ports["", "return"] = dict.fromkeys(cutter.outputs)
@@ -47,13 +50,19 @@ def standings(steps: Sequence[Step], ports: Ports, graph: Sketches) -> dict[Step
     for step in steps:
         if step.kind != "op":
             by_place[step.call.path, step.kind].append(step)
-    found = {}
+    found: dict[Step, Standing] = {}
     for place, group in by_place.items():
         own = {name: graph.by_name[name] for name in ports.get(place, []) if name in graph.by_name}
         matched = Sketches({str(index): step.sketch for index, step in enumerate(group)}, graph.tolerance)
         spare = {name: sketch for name, sketch in own.items() if sketch not in matched}
         found |= {step: _standing(step.sketch, own, spare, graph) for step in group}
-    return found
+    wrong: list[Sketch] = []
+    for step in (step for step in steps if step in found):
+        if found[step].status == "wrong":
+            wrong.append(step.sketch)
+        elif found[step] is _ELSEWHERE and any(sketch.distance(step.sketch) == 0 for sketch in wrong):
+            found[step] = Standing("absent")  # Handed on unchanged, by dropout say, after the graph went on without it.
+    return {step: found[step] for step in steps if step in found}
 
 
 def _standing(truth: Sketch, own: dict[str, Sketch], spare: dict[str, Sketch], graph: Sketches) -> Standing:
@@ -64,7 +73,7 @@ def _standing(truth: Sketch, own: dict[str, Sketch], spare: dict[str, Sketch], g
     if same_shape := [name for name, sketch in alike.items() if sketch.shape == truth.shape]:
         return Standing("wrong", same_shape[0], spare[same_shape[0]].distance(truth))
     if truth in graph:
-        return Standing("right")
+        return _ELSEWHERE
     if same_rank := [name for name, sketch in alike.items() if len(sketch.shape) == len(truth.shape)]:
         return Standing("wrong", same_rank[0], float("inf"))
     return Standing("absent")

@@ -75,7 +75,7 @@ class Case:
 
     def lifted(self, exact: Sequence[str] | None = None) -> Made:
         """The cell's graph, emulated, with these `keep_fp32` entries or else all nodes computing exactly."""
-        job = Lift(self.trial.made.path, self.fp32 and self.fp32.path, None if exact is None else list(exact))
+        job = Lift(self.trial.made.path, self.fp32.path if self.fp32 else None, None if exact is None else list(exact))
         graph = self.model.host.on_cpu(job, "Rewriting the graph", self.model.limits())
         return Made(graph, self.graphs.folder / graph.name)
 

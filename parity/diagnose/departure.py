@@ -6,14 +6,14 @@ place and the graph is run again, which confirms that culprit and uncovers the n
 
 import itertools
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from onnx import NodeProto
 
 from parity.arrays import Array
 from parity.diagnose import eager
 from parity.diagnose.boundaries import Standing, ports_of, standings
-from parity.diagnose.eager import ModuleCall, Step
+from parity.diagnose.eager import Key, ModuleCall, Step
 from parity.diagnose.findings import Located
 from parity.diagnose.graph_values import node_culprit, sketch_graph
 from parity.diagnose.jobs import FindDeparture
@@ -36,23 +36,27 @@ class _Comparison:
         self.cutter = Cutter(job.graph, job.feeds(sample), see_constants=True)
         self._ports = ports_of(self.cutter)
         self._overrides: dict[str, Array] = {}
+        self.spoiled: set[Step] = set()
+        """Right boundaries whose tensor was given a later value, as the graph lacks the steps between."""
         self.graph, self.standing, self.stuck = self._run(self._overrides)
 
     def right(self) -> set[Step]:
         return {step for step, standing in self.standing.items() if standing.status == "right"}
 
     def mend(self, step: Step) -> bool:
-        """Gives the graph PyTorch's value here. Returns False, and undoes that, if it spoils what was right."""
+        """Gives the graph PyTorch's value here. Returns False, and undoes that, if it spoils what follows."""
         name, index = self.standing[step].counterpart, self.steps.index(step)
         value = self._record(keep=index)[index].value
-        if name not in self.cutter.producers or value is None:
+        if name is None or name not in self.cutter.producers or value is None:
             return True
         try:
             graph, standing, stuck = self._run(self._overrides | {name: value})
         except Refused:
             return True
-        if any(standing[each].status != "right" for each in self.right()):
+        spoiled = [each for each in self.right() if standing[each].status != "right"]
+        if any(_descendants([step], spoiled)):
             return False
+        self.spoiled.update(spoiled)
         self._overrides[name] = value
         self.graph, self.standing, self.stuck = graph, standing, stuck
         return True
@@ -84,10 +88,10 @@ def locate(job: FindDeparture) -> Located:
         if not suspects or (blamed and time.monotonic() > deadline):
             break
         first = suspects[0]
-        if any(first.sketch.distance(step.sketch) == 0 for step in blamed):
-            break  # The mended value has not reached this far, so nothing later can be trusted.
-        culprit, said = _culprit(first, run, on_example, job)
+        if first in run.spoiled or any(first.sketch.distance(step.sketch) == 0 for step in blamed):
+            break  # The mending has leaked, or has not reached this far, so nothing later can be trusted.
         wrong = next((step for step in _descendants([first], suspects) if run.standing[step].counterpart), None)
+        culprit, said = _culprit(first, wrong, run, on_example, job)
         if wrong and not run.mend(wrong):
             excused.add(wrong)
             continue
@@ -146,8 +150,9 @@ def _descendants(roots: Iterable[Step], among: Iterable[Step]) -> Iterator[Step]
 
 
 def _culprit(
-    step: Step, run: _Comparison, on_example: dict[tuple[str, int, str, str], str] | None, job: FindDeparture
+    step: Step, wrong: Step | None, run: _Comparison, on_example: Collection[Key] | None, job: FindDeparture
 ) -> tuple[Culprit, str]:
+    """`wrong` is the first boundary, from `step` on, for which the graph has a tensor to measure."""
     call = step.call.caller if step.kind == "entry" and step.call.caller else step.call
     called = {key[:2] for key in on_example or ()}
     while called and call.caller and (call.path, call.occurrence) not in called:
@@ -161,7 +166,7 @@ def _culprit(
         node=node.name if node else None,
         op=node.op_type if node else lost.name if lost else None,
         source=source or held().subject.modules().get(call.path) or step.source,
-        own_error=run.standing[step].error if run.standing[step].counterpart else None,
+        own_error=run.standing[wrong].error if wrong else None,
     )
     return culprit, remark
 
@@ -208,13 +213,11 @@ def _depth(run: _Comparison, accumulated: dict[Step, Standing], blamed: dict[Ste
     """One point for each module's result. Own errors are those left once the culprits are mended."""
     points = []
     for step in run.steps:
-        culprit, before = blamed.get(step), accumulated.get(step)
-        if before and (culprit or (step.kind == "return" and before.status != "absent")):
-            own = culprit.own_error if culprit else run.standing[step].error
-            module = culprit.module if culprit else step.call.path
-            points.append(
-                DepthPoint(
-                    node=module or "model", module=module, own=own, accumulated=before.error, culprit=bool(culprit)
-                )
-            )
+        if culprit := blamed.get(step):
+            error = accumulated[step].error if accumulated[step].counterpart else culprit.own_error
+            name, own = culprit.module or "model", culprit.own_error
+            points.append(DepthPoint(node=name, module=culprit.module, own=own, accumulated=error, culprit=True))
+        elif step.kind == "return" and accumulated[step].status != "absent":
+            path, own, error = step.call.path, run.standing[step].error, accumulated[step].error
+            points.append(DepthPoint(node=path or "model", module=path, own=own, accumulated=error))
     return points

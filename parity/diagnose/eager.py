@@ -19,6 +19,8 @@ from parity.model import nested
 from parity.model.calls import Call, to_array
 from parity.sources import best_source, stack
 
+Key = tuple[str, int, str, str]
+
 
 @dataclass(eq=False)
 class ModuleCall:
@@ -43,7 +45,7 @@ class Step:
     value: Array | None = None
 
     @property
-    def key(self) -> tuple[str, int, str, str]:
+    def key(self) -> Key:
         """The same for this place in the model on any input."""
         return self.call.path, self.call.occurrence, self.kind, self.name
 

@@ -26,7 +26,7 @@ def node_culprit(node: NodeProto) -> Culprit:
     return Culprit(module=origins.module_of(node), node=node.name, op=node.op_type, source=origins.source_of(node))
 
 
-def sketch_graph(cutter: Cutter, runtime: Runtime, sizes: Collection[int], overrides: Arrays = {}) -> GraphValues:
+def sketch_graph(cutter: Cutter, runtime: Runtime, sizes: Collection[int], overrides: Arrays) -> GraphValues:
     """`overrides` replace what their nodes compute. Constants are included if they have one of these `sizes`."""
     sketches = {name: Sketch.of(feed) for name, feed in cutter.feeds.items()}
     for name, tensor in walk.constants(cutter.model.graph).items():

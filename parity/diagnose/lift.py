@@ -31,7 +31,7 @@ def owners(model: ModelProto) -> dict[str, str]:
     nodes = list(model.graph.node)
     added = {node.name for node in nodes if _is_added(node)}
     owner: dict[str, str] = {}
-    made_by = {}
+    made_by: dict[str, str] = {}
     for node in nodes:
         if node.name in added and node.input[0] in made_by:
             owner[node.name] = made_by[node.input[0]]
@@ -120,5 +120,5 @@ def _activation_bounds(held: tuple[float, float, float] | None) -> dict[str, Arr
     """The quantiser drops a ReLU or a ReLU6, and lets the quantised range do its work."""
     if held is None or held[0] != 0:
         return {}
-    ceilings = {"high": ceiling for ceiling in _ACTIVATION_CEILINGS if abs(held[1] - ceiling) < 1e-3}
-    return {side: np.array(bound, np.float32) for side, bound in {"low": 0.0, **ceilings}.items()}
+    bounds = [0.0, *(ceiling for ceiling in _ACTIVATION_CEILINGS if abs(held[1] - ceiling) < 1e-3)]
+    return {side: np.array(bound, np.float32) for side, bound in zip(("low", "high"), bounds, strict=False)}

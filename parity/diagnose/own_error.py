@@ -40,7 +40,7 @@ def measure(job: OwnErrors) -> list[NodeError]:
         own = cutter.run(job.student, *cutter.piece(nodes, true, names, forced=true))
         for node in nodes:
             entry = errors.get(owner.get(node.name, node.name))
-            for name in cutter.visible([node]) if entry else ():
+            for name in cutter.visible([node]):
                 if entry and _note_own(entry, own.pop(name), true[name], job):
                     _explain(entry, node, cutter, true, {**constants, **originals}, errors)
         drifting = _drift(cutter, job, nodes, drifting)
@@ -81,7 +81,8 @@ def _note_own(entry: NodeError, result: Array, truth: Array, job: OwnErrors) -> 
         suspect = judge([Pair({"": truth}, {"": result.astype(truth.dtype)}, {})], job.closely, {}).status == "fail"
     worst = (suspect, error) > (entry.suspect, entry.own)
     if worst:
-        entry.own, entry.suspect, entry.is_float = error, suspect, truth.dtype.kind == "f"
+        entry.own, entry.suspect = error, suspect
+    entry.is_float |= truth.dtype.kind == "f"
     return worst and job.lifted
 
 

@@ -21,7 +21,7 @@ def explain(case: Case) -> None:
         threshold=case.budget,
         closely=case.precision if case.trial.error <= case.budget else None,
         lifted=True,
-        fp32=case.fp32 and case.fp32.path,
+        fp32=case.fp32.path if case.fp32 else None,
     )
     errors = model.host.on_cpu(job, "Measuring each node", model.limits())
     case.plot(errors)

@@ -13,10 +13,10 @@ from parity.graph import walk
 
 def locate(job: FindDeparture, reference: Path) -> Located:
     """The first node on the way to a wrong output whose result the reference never has, nor anything made from it."""
-    truth = sketch_graph(Cutter(reference, replace(job, graph=reference).feeds()), job.teacher, ())
+    truth = sketch_graph(Cutter(reference, replace(job, graph=reference).feeds()), job.teacher, (), {})
     known = Sketches(truth.sketches, job.tolerance)
     cutter = Cutter(job.graph, job.feeds())
-    values = sketch_graph(cutter, job.teacher, ())
+    values = sketch_graph(cutter, job.teacher, (), {})
     if values.stuck:
         return Located([node_culprit(values.stuck)])
     right = {name for name, sketch in values.sketches.items() if sketch in known}

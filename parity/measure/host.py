@@ -1,7 +1,6 @@
 """This machine, shared among the models of one run: its cores, memory and GPUs, and the processes to fork from."""
 
 import contextlib
-import functools
 import importlib.util
 import os
 import platform
@@ -62,6 +61,7 @@ class Host:
         (scratch / "logs").mkdir()
         self._torch = self._start(_TORCH_MODULES, NO_GPU) if needs_torch else None
         self._runtime = self._start((*(["torch"] if self.gpus else []), *_RUNTIME_MODULES), {})
+        self.identity = identity(self.gpus)
 
     def model_worker(self, *, with_torch: bool, gpu: machine.Gpu | None = None) -> Worker:
         if gpu:
@@ -101,16 +101,6 @@ class Host:
     def threads_now(self) -> int:
         return max(1, self.cores // max(1, len(self._reserved)))
 
-    @functools.cached_property
-    def identity(self) -> str:
-        """All that is not the user's and can change a result: our code, the libraries and the hardware."""
-        own_code = [digest_file(file) for file in sorted(Path(__file__).parents[1].rglob("*.py"))]
-        hardware = sorted({(gpu.name, gpu.driver) for gpu in self.gpus})
-        tuning = {
-            name: value for name, value in os.environ.items() if name.startswith(("ORT_", "NVIDIA_TF32", "CUDNN_"))
-        }
-        return key_of(own_code, machine.versions(), hardware, processor(), tuning)
-
     def cancel(self) -> None:
         self._cancelled.set()
         for worker in self._spawned:
@@ -144,6 +134,14 @@ def require_libraries(*, needs_torch: bool) -> None:
     for library in ("onnxruntime", "onnx", *(("torch", "onnxscript") if needs_torch else ())):
         if importlib.util.find_spec(library) is None:
             raise MachineError(f"{library} is not installed. Install onnx-parity with its `[cpu]` or `[gpu]` extra.")
+
+
+def identity(gpus: list[machine.Gpu]) -> str:
+    """A digest of all that is not the user's and can change a result: our code, the libraries and the hardware."""
+    own_code = [digest_file(file) for file in sorted(Path(__file__).parents[1].rglob("*.py"))]
+    hardware = sorted({(gpu.name, gpu.driver) for gpu in gpus})
+    tuning = {name: value for name, value in os.environ.items() if name.startswith(("ORT_", "NVIDIA_TF32", "CUDNN_"))}
+    return key_of(own_code, machine.versions(), hardware, processor(), tuning)
 
 
 def processor() -> str:

@@ -20,17 +20,17 @@ from parity.workers.wire import Failure
 
 @dataclass(frozen=True)
 class Pairs(Sequence[Pair]):
-    """Loaded one at a time. A sample that the graph could not run has no results."""
+    """Loaded one at a time. A sample that the graph could not run has nothing to compare."""
 
     model: Model
     folder: Path
-    count_: int
+    samples: int
 
     def __len__(self) -> int:
-        return self.count_
+        return self.samples
 
     def __iter__(self) -> Iterator[Pair]:
-        return (self[index] for index in range(self.count_))
+        return (self[index] for index in range(self.samples))
 
     @overload
     def __getitem__(self, index: int) -> Pair: ...
@@ -39,9 +39,10 @@ class Pairs(Sequence[Pair]):
     def __getitem__(self, index: int | slice) -> Pair | Sequence[Pair]:
         if isinstance(index, slice):
             return list(self)[index]
-        index = range(self.count_)[index]
-        result = arrays.sample(self.folder, index) if (self.folder / str(index)).is_dir() else {}
-        reference = self.model.reference(index)
+        index = range(self.samples)[index]
+        if not (self.folder / str(index)).is_dir():
+            return Pair({}, {}, {})
+        result, reference = arrays.sample(self.folder, index), self.model.reference(index)
         if absent := [name for name in self.model.built.optional if name in reference and name not in result]:
             reference = {name: reference[name] for name in reference if name not in absent} or reference
         return Pair(reference, result, self.model.built.inputs.sample(index))
@@ -64,6 +65,7 @@ class Trial:
     def error(self) -> float:
         """The worst output's relative error."""
         errors = [output.rel_error for output in self.verdict.outputs if output.status != "inconclusive"]
+        errors += [None for _ in self.ran.refusals]
         return max((float("inf") if error is None else error for error in errors), default=0.0)
 
     def discard(self) -> None:
@@ -92,13 +94,14 @@ def try_out(model: Model, made: Made, target: Target, judged_as: Precision, *, k
     if 0 in ran.refusals:
         raise Failure(f"The graph loads on {target.provider}, but cannot run the first sample: {ran.refusals[0]}.")
     pairs = Pairs(model, folder, count)
-    verdict = judge(pairs, judged_as, model.spec.outputs, None if ran.refusals else model.probes(count))
-    for index, message in list(ran.refusals.items())[:1]:
+    verdict = judge(pairs, judged_as, model.spec.outputs, model.probes(count))
+    if ran.refusals:
+        index, message = next(iter(ran.refusals.items()))
         shapes = ", ".join(f"{name}{list(array.shape)}" for name, array in model.built.inputs.sample(index).items())
         reason = f"The graph runs the first sample, but not sample {index} ({shapes}): {message}."
-        verdict = replace(
-            verdict, status="fail", reason=reason, failed_samples=sorted({*verdict.failed_samples, index})
-        )
+        reason += f" {verdict.reason}" if verdict.status == "fail" else ""
+        failed = sorted({*verdict.failed_samples, *ran.refusals})
+        verdict = replace(verdict, status="fail", reason=reason, failed_samples=failed)
     return Trial(made, target, ran, pairs, verdict, reused)
 
 

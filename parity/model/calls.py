@@ -52,6 +52,8 @@ class Parameters:
     """Every name that can be passed by name, in order."""
     any_keyword: bool = False
     any_positional: bool = False
+    numbers: Mapping[str, Any] = field(default_factory=dict)
+    """The defaults that are numbers."""
 
     @classmethod
     def of(cls, function: Callable[..., Any]) -> "Parameters":
@@ -65,6 +67,7 @@ class Parameters:
             [each.name for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)],
             inspect.Parameter.VAR_KEYWORD in kinds,
             inspect.Parameter.VAR_POSITIONAL in kinds,
+            {each.name: each.default for each in parameters if nested.is_number(each.default)},
         )
 
     def call_with_named(self, values: Mapping[str, Any]) -> Call:
@@ -85,6 +88,9 @@ class Parameters:
         return Call(args=dict(zip(names, values, strict=False)))
 
     def _by_keyword(self, values: Mapping[str, Any]) -> Call:
+        """A number that is skipped over is spelled out, as TorchScript makes it an input of a user's own export."""
+        last = max((index for index, name in enumerate(self.positional) if name in values), default=0)
+        values = {name: self.numbers[name] for name in self.positional[:last] if name in self.numbers} | dict(values)
         order = [name for name in self.keywords if name in values]
         return Call(kwargs={name: values[name] for name in (*order, *values)})
 

@@ -12,6 +12,7 @@ from typing import Any
 import onnx
 import torch
 from torch import nn
+from torch.jit._trace import TracerWarning as TorchTracerWarning
 
 from parity.config.schema import EXPORTERS
 from parity.graph import files
@@ -141,11 +142,11 @@ def tracer_warnings(home: Path) -> Iterator[list[TracerWarning]]:
     """The list is filled when the block ends."""
     found: list[TracerWarning] = []
     with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", torch.jit.TracerWarning)
+        warnings.simplefilter("always", TorchTracerWarning)
         yield found
     for warning in caught:
         source = best_source([(warning.filename, warning.lineno)], home)
-        if issubclass(warning.category, torch.jit.TracerWarning) and source:
+        if issubclass(warning.category, TorchTracerWarning) and source:
             entry = TracerWarning(source, one_line(str(warning.message).split(". ")[0]))
             found += [entry] * (entry not in found)
 

@@ -86,6 +86,9 @@ def _complete_inputs(declared: Declared, model: ModelProto) -> dict[str, InputSp
             "range": None if spec.file else _index_range(model, name),
         }
         inputs[name] = spec.model_copy(update={k: v for k, v in defaults.items() if getattr(spec, k) is None})
+    axes = {size: None for spec in inputs.values() for size in spec.shape or [] if isinstance(size, str)}
+    for axis in declared.spec.dims.keys() - axes.keys():
+        raise Failure(declared.at(f"dims.{axis}", f"no input has an axis named `{axis}`. {names.suggest(axis, axes)}"))
     return inputs
 
 

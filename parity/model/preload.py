@@ -2,7 +2,7 @@
 
 import torch
 import torch._dynamo
-import torch.onnx._internal.exporter._compat  # noqa: F401
+import torch.onnx._internal.exporter._compat
 
 import parity.model.export
 import parity.model.state  # noqa: F401

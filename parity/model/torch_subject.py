@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import inspect
 import itertools
-import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import nn
+from torch.utils.weak import WeakIdKeyDictionary
 
 from parity.arrays import Array, Arrays, raw_bytes
 from parity.config.project import Declared
@@ -30,7 +30,7 @@ _PLAIN = (bool, int, float, str, type(None), torch.dtype)
 class TorchSubject(Subject):
     def __init__(self, declared: Declared, home: Path, factory: Callable[..., Any]) -> None:
         super().__init__(declared, home)
-        self._made_at: weakref.WeakKeyDictionary[nn.Module, str | None] = weakref.WeakKeyDictionary()
+        self._made_at: Any = WeakIdKeyDictionary()
         try:
             with self._noting_where_modules_are_made():
                 model = factory(**declared.spec.kwargs)
@@ -142,7 +142,7 @@ class TorchSubject(Subject):
     @contextlib.contextmanager
     def _noting_where_modules_are_made(self) -> Iterator[None]:
         def note(_: nn.Module, __: str, child: nn.Module | None) -> None:
-            if child is not None and type(child).__hash__ and child not in self._made_at:
+            if child is not None and child not in self._made_at:
                 self._made_at[child] = best_source((frame for frame in stack() if is_users(frame[0])), self.home)
 
         with nn.modules.module.register_module_module_registration_hook(note):
@@ -152,7 +152,7 @@ class TorchSubject(Subject):
         """Its `forward` where that is not PyTorch's own, else the line that put it into the model."""
         code = getattr(inspect.unwrap(type(module).forward), "__code__", None) if _has_python(module) else None
         own = best_source([(code.co_filename, code.co_firstlineno)], self.home) if code else None
-        return own or (self._made_at.get(module) if type(module).__hash__ else None)
+        return own or self._made_at.get(module)
 
 
 def output_leaves(result: Any) -> dict[str, nested.Leaf]:

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 from parity import names
 from parity.config.project import Declared
@@ -41,14 +41,14 @@ def find(declared: Declared, key: str, target: str, home: Path) -> Callable[...,
         message = f"cannot import `{where}`: {describe(error, home)}.{_advice(error, where, declared.root)}"
         raise Failure(declared.at(key, message)) from error
     try:
-        found: Callable[..., Any] = functools.reduce(getattr, attribute.split("."), module)
+        found: object = functools.reduce(getattr, attribute.split("."), module)
     except AttributeError:
         offered = [name for name, value in vars(module).items() if callable(value) and not name.startswith("_")]
         message = f"`{where}` has no `{attribute}`. {names.suggest(attribute, offered)}"
         raise Failure(declared.at(key, message)) from None
     if not callable(found):
         raise Failure(declared.at(key, f"`{target}` cannot be called. Name a function or a class."))
-    return found
+    return cast(Callable[..., Any], found)
 
 
 def _advice(error: BaseException, where: str, root: Path) -> str:
@@ -67,19 +67,26 @@ def _import_file(root: Path, name: str) -> ModuleType:
     top = file.parent
     while (top / "__init__.py").is_file():
         top = top.parent
-    sys.path += [str(folder) for folder in (top, file.parent) if str(folder) not in sys.path]
-    for start in (root, top) if top == file.parent else (top, root):
+    sys.path += [str(top)] * (top != file.parent and str(top) not in sys.path)
+    for start in (top, root) if top != file.parent else (root,):
         parts = file.with_suffix("").relative_to(start).parts if file.is_relative_to(start) else ("",)
-        dotted = ".".join(parts).removesuffix(".__init__")
         if all(part.isidentifier() for part in parts) and _leads_to(parts[0], start):
-            return importlib.import_module(dotted)
-    private = "parity_user_" + re.sub(r"\W", "_", name)
-    if private not in sys.modules:
-        spec = importlib.util.spec_from_file_location(private, file)
+            package, module = ".".join(parts[:-1]), parts[-1]
+            break
+    else:
+        package, module = "parity_user_" + re.sub(r"\W", "_", str(Path(name).parent)), file.stem.replace(".", "_")
+        sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(file.parent)]
+    if package:
+        importlib.import_module(package)
+    # Only now, or `unet/unet.py` would stand in for the package `unet`. A script imports its neighbours by name.
+    sys.path += [str(file.parent)] * (str(file.parent) not in sys.path)
+    dotted = f"{package}.{module}".removeprefix(".").removesuffix(".__init__")
+    if dotted not in sys.modules and "." in file.stem:
+        spec = importlib.util.spec_from_file_location(dotted, file)
         assert spec and spec.loader
-        sys.modules[private] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[private])
-    return sys.modules[private]
+        sys.modules[dotted] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[dotted])
+    return importlib.import_module(dotted)
 
 
 def _leads_to(top_name: str, folder: Path) -> bool:

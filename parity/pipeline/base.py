@@ -53,6 +53,7 @@ class Base:
         self.notices: list[Notice] = []
         self._project: Project | None = None
         self._problem = request.problem
+        self._withheld: list[str] = []
         try:
             if request.commit:
                 self._project = self._read(request.commit)
@@ -76,6 +77,8 @@ class Base:
             before = self._measure(setting, declared.models[name], cells, head, folder)
         except (Failure, UsageError) as error:
             text = f"`{name}` could not be measured on the base: {self._plain(str(error))}"
+            if lacking := next((path for path in self._withheld if Path(path).stem in str(error)), None):
+                text += f" Git does not track `{lacking}`, so it may be this revision's, and the base was not given it."
             self.notices.append(Notice(kind="base-unmeasured", model=name, text=text))
             return [with_change(cell, None, measured=False) for cell in cells.values()]
         return [with_change(cell, before.get(slot), measured=True) for slot, cell in cells.items()]
@@ -83,7 +86,7 @@ class Base:
     def _read(self, commit: str) -> Project | None:
         checkout, head, home = self._request.checkout, self._request.head, self.tree.home
         write_tree(checkout, commit, home)
-        link_untracked(checkout, home)
+        self._withheld = link_untracked(checkout, home)
         same = home / head.file.relative_to(checkout)
         file = same if same.is_file() else find_config(home / head.root.relative_to(checkout)) or find_config(home)
         return load_project(file) if file else None

@@ -39,7 +39,7 @@ def _judged(model: Model, slot: Slot, trial: Trial) -> Cell:
         cell = slot.cell("fail", "PyTorch gives two different results for one input, so no graph can match it.")
     unused = [f"The graph does not take the input `{name}`." for name in ran.unused_inputs]
     cell.warnings = [*model.built.warnings, *trial.made.graph.warnings, *unused, *ran.warnings, *verdict.warnings]
-    cell.outputs, cell.proof = verdict.outputs, ran.proof
+    cell.outputs, cell.failed_samples, cell.proof = verdict.outputs, verdict.failed_samples, ran.proof
     cell.reused = [*trial.made.reused, *["run"] * trial.reused]
     return cell
 

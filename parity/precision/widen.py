@@ -17,12 +17,14 @@ _MOVERS = frozenset(
 )  # fmt: skip
 
 
-def widen(model: ModelProto, exact: Collection[str] = (), originals: Mapping[str, TensorProto] = {}) -> ModelProto:
+def widen(
+    model: ModelProto, exact: Collection[str] = (), originals: Mapping[str, TensorProto] | None = None
+) -> ModelProto:
     """Nodes named in `exact` read unrounded values, and the `originals` of constants that have one.
 
     Every value keeps its name. The result uses the same weights file, and takes and returns float32.
     """
-    model = walk.with_types(model)
+    model, originals = walk.with_types(model), originals or {}
     sequences = {info.name for info in walk.all_infos(model.graph) if info.type.HasField("sequence_type")}
     narrow = {n: kind for n, kind in walk.element_types(model).items() if kind in walk.HALVES and n not in sequences}
     walk.replace(model.graph.input, walk.real_inputs(model.graph))

@@ -132,6 +132,7 @@ class Cell(Record):
     reason: str = ""
     warnings: list[str] = []
     outputs: list[Output] = []
+    failed_samples: list[int] = []
     diagnosis: Diagnosis | None = None
     base: BaseCell | None = None
     proof: Proof | None = None
@@ -189,9 +190,19 @@ class Report(Record):
     """Why this report does not cover all that was asked, such as a missing shard. Never a pass."""
     shard: Shard | None = None
     command: list[str] = ["onnx-parity", "check"]
-    """How to run this again. Add `--providers`, `--precisions` and, for `check`, `--model`. Empty for the Python API."""
+    """How to run this again, before `--providers`, `--precisions` and `--model`. Empty for the Python API."""
     environment: Environment = Environment()
     seconds: float = 0.0
 
     def to_json(self) -> str:
         return self.model_dump_json(by_alias=True, indent=1)
+
+    def _repr_html_(self) -> str:
+        from parity.report.html import fragment
+
+        return fragment(self)
+
+    def __str__(self) -> str:
+        from parity.report.terminal import plain
+
+        return plain(self)

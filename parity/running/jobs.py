@@ -87,7 +87,6 @@ class Run(Job[Ran]):
 
 
 def brief(message: str) -> str:
-    """A runtime's message without its error codes and C++ locations."""
+    """A runtime's message without its error codes."""
     text = re.sub(r"\[ONNXRuntimeError\] : \d+ : \w+ : ", "", " ".join(message.split()))
-    text = re.sub(r"\S*\.(?:cc|h|cu):\d+ [^(]*\((?:[^()]|\([^()]*\))*\)(?: const)?(?: \[with [^]]*\])? ?", "", text)
     return one_line(text.removesuffix(" Please fix either the inputs/outputs or the model."))

@@ -100,7 +100,9 @@ def judged(references, results, **rule):
     pairs = [Pair({"y": one}, {"y": other}, {}) for one, other in zip(references, results, strict=True)]
     verdict = judge(pairs, "fp32", {"*": OutputRule(**rule)})
     assert verdict.status == "fail"
-    return cell("fail", *verdict.outputs, reason=verdict.reason)
+    return cell("fail", *verdict.outputs, reason=verdict.reason).model_copy(
+        update={"failed_samples": verdict.failed_samples}
+    )
 
 
 def test_real_findings_with_no_figure():

@@ -1,0 +1,96 @@
+"""Faults with known answers, their repaired twins, and healthy models that tempt a false alarm."""
+
+import json
+import shutil
+
+import pytest
+import yaml
+
+from tests.support.checks import check
+from tests.support.tools import ROOT
+
+CASES = ROOT / "tests" / "cases"
+
+
+def expected(folder):
+    answers = json.loads((CASES / folder / "expected.json").read_text())
+    return [pytest.param(key.split("/"), want, id=key) for key, want in answers.items() if "/cuda/" not in key]
+
+
+def run_cases(name, tmp_path_factory):
+    return check(shutil.copytree(CASES / name, tmp_path_factory.mktemp(name) / name))
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    return run_cases("small", tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def real(tmp_path_factory):
+    return run_cases("real", tmp_path_factory)
+
+
+def assert_right(run, key, want):
+    cell = run.cell(*key)
+    assert cell.status == want["status"], cell.reason
+    if "warning" in want:
+        assert any(want["warning"] in warning for warning in cell.warnings)
+    if "stage" in want:
+        assert cell.diagnosis.stage == want["stage"], cell.diagnosis.summary
+        assert set(run.blamed(*key)) == set(want["modules"])
+        assert all(".py:" in culprit.source for culprit in cell.diagnosis.culprits)
+    if want.get("fix"):
+        assert cell.diagnosis.fix.verified
+
+
+@pytest.mark.parametrize(("key", "want"), expected("small"))
+def test_small_case(small, key, want):
+    assert_right(small, key, want)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("key", "want"), expected("real"))
+def test_published_architecture(real, key, want):
+    assert_right(real, key, want)
+
+
+@pytest.mark.parametrize(
+    ("model", "phrases"),
+    [
+        ("value-branch", ["right on the export example", "other values", "The tracer warned", "value_branch.py:18"]),
+        ("shape-branch", ["other sizes"]),
+        ("avgpool-divisor", ["on the export example too", "`AveragePool`"]),
+        ("inplace-view", ["With `export: dynamo` it is right"]),
+        ("epsilon-dropped", ["`optimize=False`"]),
+        ("functional-dropout", ["random numbers"]),
+        ("rnn-hidden-state", ["keeps state"]),
+        ("ort-layernorm-fusion", ["`LayerNormFusionL1`"]),
+        ("fp16-norm-overflow", ["overflows fp16", "65,504"]),
+        ("fp16-positions", ["lost digits", "steps of 4"]),
+    ],
+)
+def test_the_summary_says_what_was_found(small, model, phrases):
+    summary = small.cell(model).diagnosis.summary
+    assert [phrase for phrase in phrases if phrase not in summary] == [], summary
+
+
+def test_a_graph_of_the_users_own_gets_no_fix_that_the_config_cannot_apply(small):
+    assert small.cell("fp16-mask-constant").diagnosis.fix is None
+
+
+def test_the_snippets_in_the_comment_mend_their_cells_when_pasted(small):
+    folder = small.out.parent
+    config = yaml.safe_load((folder / "onnx-parity.yml").read_text())
+    mended = [cell.model for cell in small.report.cells if cell.diagnosis and cell.diagnosis.fix]
+    blocks = (small.out / "comment.md").read_text().split("```yaml\n")[1:]
+    assert len(blocks) == len(mended) == 3
+    for model, block in zip(sorted(mended, key=(small.out / "comment.md").read_text().index), blocks, strict=True):
+        snippet = yaml.safe_load(block.partition("```")[0])
+        config["models"][model] |= snippet.get("models", {model: snippet})[model]
+    (folder / "mended.yml").write_text(yaml.safe_dump(config))
+
+    run = check(folder, "--config", "mended.yml", *(f"--model={model}" for model in mended), out="mended")
+
+    assert run.code == 0
+    assert [cell.status for cell in run.report.cells] == ["pass"] * 3
