@@ -160,7 +160,7 @@ def _culprit(
     source, remark = _warning(job, call.lines)
     lost = _lost_operator(step, call, run, source)
     node = _stray_node(run, run.standing[step].counterpart, call.path, lost)
-    source = source or (lost and lost.source) or (node and origins.source_of(node))
+    source = source or (lost.source if lost else None) or (origins.source_of(node) if node else None)
     culprit = Culprit(
         module=call.path,
         node=node.name if node else None,

@@ -60,8 +60,10 @@ def _rename(model: ModelProto, shorter: Callable[[str], str]) -> None:
     taken = {name for graph in all_graphs(model.graph) for name in defined(graph)}
     new = {name: shorter(name) for name in taken if shorter(name) not in taken}
     for graph in all_graphs(model.graph):
-        for named in (*graph.input, *graph.output, *graph.value_info, *graph.initializer):
-            named.name = new.get(named.name, named.name)
+        for info in (*graph.input, *graph.output, *graph.value_info):
+            info.name = new.get(info.name, info.name)
+        for tensor in graph.initializer:
+            tensor.name = new.get(tensor.name, tensor.name)
         for node in graph.node:
             node.name = shorter(node.name)
             node.input[:] = [new.get(name, name) for name in node.input]

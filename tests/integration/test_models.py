@@ -8,6 +8,7 @@ import torch
 from safetensors.torch import save_model
 
 from tests.support.checks import check, line_of, write_project
+from tests.support.runtimes import write_graph
 
 NETS = """
 import dataclasses
@@ -198,14 +199,9 @@ def run(tmp_path_factory):
     torch.save({"state_dict": linear.state_dict(), "epoch": 3}, folder / "linear.pt")
     torch.save({f"module.{key}": value for key, value in linear.state_dict().items()}, folder / "prefixed.pt")
     torch.save(linear.head, folder / "whole.pt")
-    weights = [
-        onnx.numpy_helper.from_array(each.detach().numpy(), name) for name, each in linear.head.named_parameters()
-    ]
-    graph = onnx.parser.parse_model(
-        '<ir_version: 10, opset_import: ["" : 20]> g (float[n, 4] i) => (float[n, 3] o) { o = Gemm<transB=1>(i, weight, bias) }'
-    )
-    graph.graph.initializer.extend(weights)
-    onnx.save(graph, folder / "linear.onnx")
+    weights = {name: each.detach().numpy() for name, each in linear.head.named_parameters()}
+    gemm = "(float[n, 4] i) => (float[n, 3] o) { o = Gemm<transB=1>(i, weight, bias) }"
+    write_graph(folder / "linear.onnx", gemm, weights=weights)
     (folder / "data").mkdir()
     for rows in (2, 3):
         np.save(folder / "data" / f"{rows}.npy", np.random.default_rng(rows).normal(size=(rows, 4)))

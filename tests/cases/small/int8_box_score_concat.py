@@ -19,8 +19,7 @@ class Net(nn.Module):
         self.stem, self.head, self.decode = nn.Conv2d(3, 8, 3), nn.Conv2d(8, 6, 1), Decode(fixed)
 
     def forward(self, x):
-        rows = self.decode(self.head(self.stem(x).relu()))
-        return rows
+        return self.decode(self.head(self.stem(x).relu()))
 
 
 def build(fixed=False):
