@@ -17,6 +17,16 @@ from parity.sources import is_users, library_path
 Footprint = dict[str, str]
 _EXPORTER_VARIABLES = ("TORCH", "PYTORCH", "ONNX_", "ONNXSCRIPT")
 _SYSTEM = ("/proc/", "/sys/", "/dev/", f"{sysconfig.get_path('stdlib')}/")
+_preloaded: set[str] = set()
+
+
+def note_preloaded() -> None:
+    """The modules that are loaded by now are covered by the libraries' versions."""
+    _preloaded.update(sys.modules)
+
+
+def of_libraries(footprint: Footprint) -> Footprint:
+    return {key: digest for key, digest in footprint.items() if library_path(key.replace(":", "/", 1))}
 
 
 class Recorder:
@@ -24,7 +34,7 @@ class Recorder:
 
     def __init__(self, home: Path, scratch: Path) -> None:
         self._home, self._scratch = home, scratch
-        self._preloaded = set(sys.modules)
+        self._preloaded = set(_preloaded)
         self._read: set[str] = set()
         self._written: set[str] = set()
         self._variables = {

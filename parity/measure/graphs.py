@@ -110,6 +110,8 @@ class Graphs:
             current = known and footprint.measure(known.footprint, model.home) == known.footprint
             if cache and known and current and cache.restore(key, self.folder):
                 return Made(known.graph, self.folder / known.graph.name, ("export",))
+            if job.source == "dynamo":
+                model.host.expect_dynamo()
             result = (model.on_gpu if job.device == "cuda" else model.in_copy)(job, "The export")
             if cache and key:
                 cache.put(key, result, self.folder, [result.graph.name, *result.graph.data])

@@ -17,9 +17,9 @@ import psutil
 from parity.cache.footprint import digest_file
 from parity.cache.store import key_of
 from parity.errors import MachineError
-from parity.model.jobs import Preload
+from parity.model.jobs import Preload, WarmUp
 from parity.names import GPU_PROVIDERS
-from parity.providers import machine
+from parity.providers import installed, machine
 from parity.providers.base import Target
 from parity.workers.wire import Failure, Job
 from parity.workers.worker import Limits, Worker
@@ -43,13 +43,14 @@ class Host:
     The one for models sees no GPU. The one for runtimes does, and never starts CUDA, which a fork would not survive.
     """
 
-    def __init__(self, scratch: Path, *, models: int, needs_torch: bool, needs_gpu: bool) -> None:
+    def __init__(self, scratch: Path, *, models: int, revisions: int, needs_torch: bool, needs_gpu: bool) -> None:
         require_libraries(needs_torch=needs_torch)
         self.scratch = scratch
         self.cores = _cores()
         self.memory = _USABLE_MEMORY * _available_memory()
         self.gpus = machine.gpus() if needs_gpu else []
         self.side_by_side = min(models, self.cores + 1 + len(self.gpus))
+        self._builds_to_come, self._is_warm = models * revisions, False
         self._cancelled = threading.Event()
         self._free_gpus: queue.Queue[machine.Gpu] = queue.Queue()
         for gpu in self.gpus:
@@ -66,7 +67,14 @@ class Host:
     def model_worker(self, *, with_torch: bool, gpu: machine.Gpu | None = None) -> Worker:
         if gpu:
             return self._runtime.result().fork({"CUDA_VISIBLE_DEVICES": gpu.id})
+        self._builds_to_come -= 1
         return (self._torch if with_torch and self._torch else self._runtime).result().fork(NO_GPU)
+
+    def expect_dynamo(self) -> None:
+        """Warms the exporter up for the models still to be built, if they are enough to repay it."""
+        if self._torch and not self._is_warm and self._builds_to_come > 1:
+            self._is_warm = True
+            self._starter.submit(self._torch.result().call, WarmUp(), "Warming up", Limits())
 
     def on_cpu(self, job: Job[T], doing: str, limits: Limits) -> T:
         return self._runtime.result().once(job, doing, limits, NO_GPU)
@@ -141,7 +149,7 @@ def identity(gpus: list[machine.Gpu]) -> str:
     own_code = [digest_file(file) for file in sorted(Path(__file__).parents[1].rglob("*.py"))]
     hardware = sorted({(gpu.name, gpu.driver) for gpu in gpus})
     tuning = {name: value for name, value in os.environ.items() if name.startswith(("ORT_", "NVIDIA_TF32", "CUDNN_"))}
-    return key_of(own_code, machine.versions(), hardware, processor(), tuning)
+    return key_of(own_code, machine.versions(), installed.names(), hardware, processor(), tuning)
 
 
 def processor() -> str:

@@ -92,7 +92,9 @@ class Model:
         """The same, with a GPU in sight. That takes a second build, which must give the same reference."""
         folder = self.folder / "on-gpu"
         with self.host.gpu() as gpu, self.host.model_worker(with_torch=True, gpu=gpu) as worker:
-            worker.call(replace(self._build, folder=folder, given=self.built.inputs), doing, self.limits())
+            worker.call(
+                replace(self._build, folder=folder, identify=False, given=self.built.inputs), doing, self.limits()
+            )
             if agreement([arrays.sample(folder / "reference", 0)], [self.reference(0)]).status == "fail":
                 raise Failure("Built a second time, the model gives other outputs.")
             return worker.call(job, doing, self.limits())

@@ -24,6 +24,14 @@ class Preload(Job[None]):
 
 
 @dataclass(frozen=True)
+class WarmUp(Job[None]):
+    def run(self) -> None:
+        from parity.model import preload
+
+        preload.warm_up()
+
+
+@dataclass(frozen=True)
 class Tree:
     """The files of one revision."""
 
@@ -42,7 +50,7 @@ class Built:
     weight_bytes: int
     warnings: list[str]
     identity: str | None
-    """A digest of the weights, the code that ran, the inputs and the reference. None if it was not asked for."""
+    """A digest of the weights, the user's code, the inputs and the reference. None if it was not asked for."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +82,7 @@ class Build(Job[Built]):
 class Exported:
     graph: Graph
     footprint: Footprint = field(default_factory=dict)
-    """What the export depended on beyond the build."""
+    """What it depended on that the model's identity does not cover."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from parity import arrays, names
 from parity.baseline.imports import redirect_imports
-from parity.cache.footprint import Recorder
+from parity.cache.footprint import Footprint, Recorder, of_libraries
 from parity.cache.store import key_of
 from parity.compare.rules import unmatched
 from parity.config.schema import is_onnx_file
@@ -31,6 +31,8 @@ class Held:
     inputs: Inputs
     outputs: list[str]
     recorder: Recorder | None
+    libraries: Footprint
+    """Kept out of the identity, as what is loaded varies with the warm-up. A cached export is checked against it."""
 
     @property
     def torch(self) -> "TorchSubject":
@@ -57,7 +59,7 @@ def build(job: Build) -> Built:
         redirect_imports(job.tree.stands_for, job.tree.home)
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(job.threads)
-    recorder = Recorder(job.tree.home, job.folder.parents[1]) if job.identify else None
+    recorder = Recorder(job.tree.home, job.folder.parents[1]) if job.identify and declared.spec.factory else None
     subject, live_samples = _load(job)
 
     if inputs := job.given:
@@ -75,11 +77,12 @@ def build(job: Build) -> Built:
         if job.strict_rules:
             raise Failure(declared.at(f"outputs.{pattern}", message))
         subject.warnings.append(f"In `outputs`, {message}")
-    _held.append(Held(subject, inputs, list(results[0]), recorder))
+    used = recorder.take() if recorder else {}
+    _held.append(Held(subject, inputs, list(results[0]), recorder, of_libraries(used)))
     identity = None
-    if recorder and declared.spec.factory:
+    if recorder:
         facts = (inputs.digest, inputs.axes, subject.modules(), arrays.digest_arrays(results))
-        identity = key_of(recorder.take(), held().torch.state_digest(), *facts)
+        identity = key_of(sorted(used.items() - held().libraries.items()), held().torch.state_digest(), *facts)
     return Built(inputs, held().outputs, sorted(subject.optional), subject.weight_bytes(), subject.warnings, identity)
 
 
@@ -113,7 +116,8 @@ def export(job: Export) -> Exported:
         path = Path(scratch, "model.onnx")
         exporters.write(state.torch, job, state.inputs, state.outputs, path)
         graph = adopt(path, job.folder, subject.modules(), subject.home, exporters.WRAPPER)
-    return Exported(dataclasses.replace(graph, tracer_warnings=traced), state.recorder.take() if state.recorder else {})
+    used = state.libraries | (state.recorder.take() if state.recorder else {})
+    return Exported(dataclasses.replace(graph, tracer_warnings=traced), used)
 
 
 def rerun(job: Rerun) -> None:

@@ -94,6 +94,7 @@ def _measure_all(
             host = Host(
                 scratch,
                 models=len(specs),
+                revisions=2 if request else 1,
                 needs_torch=bool(options.live) or any(spec.factory or spec.samples for spec in specs),
                 needs_gpu=any(slot.provider in GPU_PROVIDERS or slot.precision == "amp" for slot in waiting),
             )

@@ -5,6 +5,7 @@ import platform
 import re
 import subprocess
 import sys
+from collections.abc import Iterator
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -19,14 +20,22 @@ _BOTH_BUILDS = (
 )
 
 
+def _named() -> Iterator[tuple[str, metadata.Distribution]]:
+    return ((re.sub(r"[-_.]+", "-", each.name or "").lower(), each) for each in metadata.distributions(name=None))
+
+
 @cache
 def _distributions() -> dict[str, str]:
     found: dict[str, str] = {}
-    for distribution in metadata.distributions(name=None):
-        name = re.sub(r"[-_.]+", "-", distribution.name or "").lower()
+    for name, distribution in _named():
         if _DISTRIBUTIONS.fullmatch(name):
             found.setdefault(name, distribution.version)
     return dict(sorted(found.items()))
+
+
+def names() -> list[str]:
+    """Of every distribution. Libraries take other paths when an optional one is installed."""
+    return sorted({name for name, _ in _named()})
 
 
 def versions() -> dict[str, str]:
