@@ -43,6 +43,18 @@ class _Comparison:
     def right(self) -> set[Step]:
         return {step for step, standing in self.standing.items() if standing.status == "right"}
 
+    def wrong_results(self) -> list[Step]:
+        results = (step for step in self.standing if step.kind == "return" and not step.call.caller)
+        return [step for step in results if self.standing[step].status != "right"]
+
+    def took_another_way(self, call: ModuleCall) -> bool:
+        """Whether the graph has nothing of this module, and something of a sibling that PyTorch did not call."""
+        called = {step.call.path for step in self.steps}
+        present = {path for path, _ in self._ports}
+        parent = call.caller.path if call.caller else ""
+        others = [path for path in present - called if origins.is_within(path, parent)]
+        return call.path not in present and any(not any(origins.is_within(c, path) for c in called) for path in others)
+
     def mend(self, step: Step) -> bool:
         """Gives the graph PyTorch's value here. Returns False, and undoes that, if it spoils what follows."""
         name, index = self.standing[step].counterpart, self.steps.index(step)
@@ -78,7 +90,9 @@ def locate(job: FindDeparture) -> Located:
     control = _Comparison(job, 0) if job.example_is_right else None
     run = _Comparison(job, job.sample)
     accumulated = dict(run.standing)
-    on_example = {step.key: standing.status for step, standing in control.standing.items()} if control else None
+    on_example = None
+    if control and not control.wrong_results():
+        on_example = {step.key: standing.status for step, standing in control.standing.items()}
     # What the graph lacks even on the example, where it is right, was fused or folded away.
     excused = {step for step in run.standing if on_example and on_example.get(step.key, "right") != "right"}
     blamed: dict[Step, Culprit] = {}
@@ -107,8 +121,7 @@ def locate(job: FindDeparture) -> Located:
 def _suspects(run: _Comparison) -> Iterator[Step]:
     """In order, the boundaries that are not right and lead to a wrong output with no right one between."""
     right = run.right()
-    results = [step for step in run.standing if step.kind == "return" and not step.call.caller and step not in right]
-    cone = _ancestors(results, lambda step: step not in right)
+    cone = _ancestors(run.wrong_results(), lambda step: step not in right)
     vouched = _ancestors((step for step in right if step.sketch.sums.any()), lambda _: True)
     inputs = [step for step in run.standing if step.kind == "entry" and not step.call.caller]
     from_inputs = set(_descendants(inputs, run.steps))
@@ -155,8 +168,8 @@ def _culprit(
     """`wrong` is the first boundary, from `step` on, for which the graph has a tensor to measure."""
     call = step.call.caller if step.kind == "entry" and step.call.caller else step.call
     called = {key[:2] for key in on_example or ()}
-    while called and call.caller and (call.path, call.occurrence) not in called:
-        call = call.caller  # The example never got here, so the fault is the branch that leads here.
+    while call.caller and ((call.path, call.occurrence) not in called if called else run.took_another_way(call)):
+        call = call.caller  # The export never got here, so the fault is the branch that leads here.
     source, remark = _warning(job, call.lines)
     lost = _lost_operator(step, call, run, source)
     node = _stray_node(run, run.standing[step].counterpart, call.path, lost)

@@ -31,6 +31,8 @@ class NodeError:
     inherits: bool = False
     """A suspect only because it reads a value that an earlier suspect could not hold either."""
     is_float: bool = False
+    symptom: str = ""
+    """Of a suspect, as a phrase: "returns NaN"."""
     loss: Loss | None = None
 
     def culprit(self) -> Culprit:

@@ -3,8 +3,9 @@
 Accumulated error lights up everything after a fault. Own error stands out at the fault alone.
 """
 
+import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import ml_dtypes
 import numpy as np
@@ -13,6 +14,7 @@ from onnx import ModelProto, NodeProto, TensorProto, helper
 from parity.arrays import Array, Arrays
 from parity.compare.judge import Pair, judge
 from parity.compare.metrics import relative_error
+from parity.compare.words import percent
 from parity.diagnose import lift
 from parity.diagnose.findings import Loss, NodeError
 from parity.diagnose.jobs import OwnErrors
@@ -29,7 +31,8 @@ def measure(job: OwnErrors) -> list[NodeError]:
     cutter = Cutter(job.graph, job.feeds())
     originals = lift.original_constants(cutter.model, files.load(job.fp32), cutter.folder) if job.fp32 else {}
     owner = lift.owners(cutter.model)
-    errors = blank_errors(cutter.model, (node for node in cutter.nodes if node.name not in owner))
+    own_nodes = blank_errors(cutter.model, (node for node in cutter.nodes if node.name not in owner))
+    errors = own_nodes | {added: own_nodes[name] for added, name in owner.items() if name in own_nodes}
     constants = walk.constants(cutter.model.graph)
     true, drifting = dict(cutter.feeds), dict(cutter.feeds)
     for start, stop in cutter.spans():
@@ -37,19 +40,19 @@ def measure(job: OwnErrors) -> list[NodeError]:
         names = cutter.visible(nodes)
         piece, feeds = cutter.piece(nodes, true, names)
         true |= cutter.run(job.teacher, lift.lift(piece, originals) if job.lifted else piece, feeds)
-        own = cutter.run(job.student, *cutter.piece(nodes, true, names, forced=true))
+        own = _attempt(cutter, job, nodes, true, forced=true)
         for node in nodes:
-            entry = errors.get(owner.get(node.name, node.name))
+            entry = errors.get(node.name)
             for name in cutter.visible([node]):
-                if entry and _note_own(entry, own.pop(name), true[name], job):
+                if entry and name in own and _note_own(entry, own.pop(name), true[name], job):
                     _explain(entry, node, cutter, true, {**constants, **originals}, errors)
-        drifting = _drift(cutter, job, nodes, drifting)
+        drifting |= _attempt(cutter, job, nodes, drifting)
         for node in nodes:
             for name in cutter.visible([node]):
-                if name in drifting and (entry := errors.get(owner.get(node.name, node.name))):
+                if name in drifting and (entry := errors.get(node.name)):
                     entry.accumulated = _rough_error(drifting[name], true[name])
         true, drifting = ({n: v for n, v in each.items() if cutter.is_live(n, stop)} for each in (true, drifting))
-    return list(errors.values())
+    return list(own_nodes.values())
 
 
 def blank_errors(model: ModelProto, nodes: Iterable[NodeProto]) -> dict[str, NodeError]:
@@ -82,14 +85,25 @@ def _note_own(entry: NodeError, result: Array, truth: Array, job: OwnErrors) -> 
     worst = (suspect, error) > (entry.suspect, entry.own)
     if worst:
         entry.own, entry.suspect = error, suspect
+        entry.symptom = _symptom(result, truth, error) if suspect else ""
     entry.is_float |= truth.dtype.kind == "f"
     return worst and job.lifted
 
 
-def _drift(cutter: Cutter, job: OwnErrors, nodes: list[NodeProto], values: dict[str, Array]) -> dict[str, Array]:
-    """The piece's run on its own earlier results. Wrong values can stop a graph, and then there is no more to plot."""
+def _symptom(result: Array, truth: Array, error: float) -> str:
+    if result.shape != truth.shape:
+        return f"returns the shape {list(result.shape)} for {list(truth.shape)}"
+    if math.isinf(error) and not np.isfinite(result).all():
+        return "returns NaN" if np.isnan(result).any() else "returns infinity"
+    return f"is off by {percent(min(error, 1e6))}" if result.any() else "returns 0"
+
+
+def _attempt(
+    cutter: Cutter, job: OwnErrors, nodes: list[NodeProto], values: Arrays, forced: Collection[str] = ()
+) -> dict[str, Array]:
+    """Nothing where the piece does not run: a GPU may take none of its nodes, and wrong values can stop a graph."""
     try:
-        return values | cutter.run(job.student, *cutter.piece(nodes, values, cutter.visible(nodes)))
+        return cutter.run(job.student, *cutter.piece(nodes, values, cutter.visible(nodes), forced))
     except (Refused, KeyError):
         return {}
 
@@ -129,7 +143,7 @@ def _explain(
     elif peak := max(peaks.values(), default=0.0):
         entry.loss = Loss("lost digits", peak, float(limits.eps) * 2.0 ** float(np.floor(np.log2(peak))))
     makers = [cutter.producers[name].name for name in over or under if name in node.input and name in cutter.producers]
-    entry.inherits = any(name in errors and errors[name].suspect for name in makers)
+    entry.inherits = any(errors[name].suspect for name in makers if errors.get(name, entry) is not entry)
 
 
 def _int8_loss(truth: Array, low: float, high: float, step: float) -> Loss:

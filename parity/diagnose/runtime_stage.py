@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from parity.compare.words import figure
 from parity.diagnose import keep_fp32
 from parity.diagnose.case import Case, capital, place
 from parity.diagnose.findings import Bisected, NodeError
@@ -63,15 +62,8 @@ def explain_provider(case: Case, out: Path | None, folder: str) -> None:
     if faulty := suspects(errors):
         diagnosis.culprits = [each.culprit() for each in faulty]
         case.plot(errors)
-        how = (
-            f"is off by {figure(faulty[0].own)}"
-            if faulty[0].own < float("inf")
-            else "returns NaN, inf or another shape"
-        )
-        said, nodes = (
-            f"{capital(place(diagnosis.culprits))} {how} on {target.provider}, given the right inputs",
-            faulty[:1],
-        )
+        nodes = faulty[:1]
+        said = f"{capital(place(diagnosis.culprits))} {nodes[0].symptom} on {target.provider}, given the right inputs"
     elif groups := _bisect(case, case.trusted).groups:
         nodes, faulty = groups[0].nodes, [node for group in groups for node in group.nodes]
         ops = ", ".join(node.op for node in nodes[:8]) + (", …" if len(nodes) > 8 else "")

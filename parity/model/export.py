@@ -3,8 +3,9 @@
 import contextlib
 import functools
 import inspect
+import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ from parity.sources import best_source, describe, one_line
 from parity.workers.wire import Failure
 
 WRAPPER = "parity_wrapped"
+_FIXED_AXIS = re.compile("inferred a static shape|specialized it to be a constant")
 _DTYPES = {"fp16": torch.float16, "bf16": torch.bfloat16}
 
 
@@ -78,7 +80,7 @@ def write(subject: TorchSubject, job: Export, inputs: Inputs, outputs: Sequence[
     except (Exception, SystemExit) as error:
         other = [f" Try `export: {name}`." for name in EXPORTERS if job.source in EXPORTERS and name != job.source]
         message = f"The export with `{job.source}` failed: {describe(error, subject.home)}.{''.join(other)}"
-        raise Failure(message) from error
+        raise Failure(message.replace(f"{WRAPPER}.", "")) from error
     if not path.is_file():
         raise Failure(subject.declared.at(job.key, f"`{job.source}` wrote no file at the path that it was given."))
     if job.precision == "amp":
@@ -105,14 +107,25 @@ def _with_torch(
     module: nn.Module = Flat(subject.model, call, list(given), outputs)
     example = tuple(given.values())
     if job.source == "dynamo":
-        shapes = (tuple(each or None for each in axes.values()),) if any(axes.values()) else None
-        options |= {"dynamo": True, "dynamic_shapes": shapes, "optimize": job.optimize, "verbose": False}
-    else:
-        if isinstance(subject.model, torch.jit.ScriptModule):  # The tracer cannot enter one.
-            module, example = subject.model, _positional(subject, call)
-        # Without `verbose`, this exporter drops each node's source line.
-        options |= {"dynamo": False, "dynamic_axes": axes, "do_constant_folding": job.optimize, "verbose": True}
-    torch.onnx.export(module, example, str(path), **options)
+        export = functools.partial(torch.onnx.export, module, example, str(path), dynamo=True, verbose=False, **options)
+        try:
+            export(dynamic_shapes=_dynamic_shapes(axes, lambda name: name), optimize=job.optimize)
+        except torch.onnx.OnnxExporterError as error:
+            if not _FIXED_AXIS.search(str(error)):
+                raise
+            # The model fixes an axis that is declared dynamic. A graph, unlike this error, can show where.
+            export(dynamic_shapes=_dynamic_shapes(axes, lambda _: torch.export.Dim.AUTO), optimize=job.optimize)
+        return
+    if isinstance(subject.model, torch.jit.ScriptModule):  # The tracer cannot enter one.
+        module, example = subject.model, _positional(subject, call)
+    # Without `verbose`, this exporter drops each node's source line.
+    options |= {"dynamic_axes": axes, "do_constant_folding": job.optimize, "verbose": True}
+    torch.onnx.export(module, example, str(path), dynamo=False, **options)
+
+
+def _dynamic_shapes(axes: Mapping[str, Mapping[int, str]], dim: Callable[[str], object]) -> Any:
+    each_input = tuple({axis: dim(name) for axis, name in named.items()} or None for named in axes.values())
+    return (each_input,) if any(each_input) else None
 
 
 def _with_function(subject: TorchSubject, call: Call, key: str, target: str, path: Path) -> None:

@@ -39,9 +39,20 @@ def _judged(model: Model, slot: Slot, trial: Trial) -> Cell:
         cell = slot.cell("fail", "PyTorch gives two different results for one input, so no graph can match it.")
     unused = [f"The graph does not take the input `{name}`." for name in ran.unused_inputs]
     cell.warnings = [*model.built.warnings, *trial.made.graph.warnings, *unused, *ran.warnings, *verdict.warnings]
+    if cell.status == "pass":
+        cell.warnings += _frozen_by_tracer(model, trial)
     cell.outputs, cell.failed_samples, cell.proof = verdict.outputs, verdict.failed_samples, ran.proof
     cell.reused = [*trial.made.reused, *["run"] * trial.reused]
     return cell
+
+
+def _frozen_by_tracer(model: Model, trial: Trial) -> list[str]:
+    """A value that the tracer froze in the user's own code is a fault that waits for another input."""
+    places = [each.source for each in trial.made.graph.tracer_warnings if each.source and "Python" in each.text]
+    places = [place for place in dict.fromkeys(places) if (model.home / place.rpartition(":")[0]).is_file()]
+    listed = ", ".join(f"`{place}`" for place in places[:3])
+    advice = "No sample shows a difference; if another input would change it, add that one."
+    return [f"The tracer froze a tensor's value or size at {listed}. {advice}"] if places else []
 
 
 def picture_of(model: Model, trial: Trial) -> Picture | None:

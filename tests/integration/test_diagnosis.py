@@ -62,6 +62,24 @@ class Choice(nn.Module):
     def forward(self, x):
         return self.wide(x) if x.shape[-1] > 16 else self.narrow(x)
 
+class Exporting(Choice):
+    def forward(self, x):
+        return self.wide(x) if torch.onnx.is_in_onnx_export() else self.narrow(x)
+
+class Steps(nn.Module):
+    def forward(self, x):
+        for _ in range(x.shape[-1]):
+            x = x + 0.1 * x.roll(1, -1)
+        return x
+
+class Total(nn.Module):
+    def forward(self, x):
+        return (x.abs() * 2e4).cumsum(-1) / 1e5
+
+class Calm(nn.Module):
+    def forward(self, x):
+        return x / 2 if x.max() > 100 else x
+
 class Upcast(nn.Module):
     def forward(self, x):
         return F.conv2d(x * 300, torch.full((4, 4, 1, 1), 300.0)).float() / 90_000
@@ -125,6 +143,10 @@ MODELS = {
     "two-baked": chain("Peak", "Mish", "Peak", precisions=["fp32", "fp16"]),
     "nameless": chain("Mish", "Peak", export="nets.py:nameless"),
     "branch": chain("Choice", size="side", dims={"side": [8, 32]}),
+    "other-way": chain("Exporting"),
+    "fixed-axis": chain("Steps", size="side", dims={"side": [4, 6]}, export="dynamo"),
+    "fp32-operator": chain("Total", **EMULATED),
+    "latent": chain("Calm"),
     "two-random": chain("Noise", "Mish", "Noise"),
     "kernel": chain("Gate", "Gate", "Pool", "Gate", size=256, providers=["cuda"], precisions=["fp32", "fp16"]),
     "fusion": chain("Gate", "Mish", "Gate", "Mish", providers=["tensorrt"]),
@@ -157,6 +179,8 @@ def run(tmp_path_factory):
         (("two-baked", None, "fp32"), "export", ["peak0", "peak2"], None),
         (("nameless",), "export", ["peak1"], None),
         (("branch",), "export", ["choice0"], None),
+        (("other-way",), "export", ["exporting0"], None),
+        (("fixed-axis",), "export", ["steps0"], None),
         (("two-random",), "reference", ["noise0", "noise2"], None),
         (("kernel", None, "fp16"), "provider", ["gate0", "gate1"], ["gate0", "gate1"]),
         (("fusion",), "provider", ["mish1", "mish3"], None),
@@ -180,7 +204,18 @@ def test_the_healthy_neighbours_pass(run):
     assert run.cell("two-overflows", None, "bf16").status == run.cell("kernel", None, "fp32").status == "pass"
 
 
-def test_underflow_is_called_by_its_name(run):
+def test_an_operator_left_in_fp32_is_blamed_for_a_result_that_does_not_fit(run):
+    assert [culprit.op for culprit in run.cell("fp32-operator").diagnosis.culprits] == ["CumSum"]
+
+
+def test_a_frozen_branch_that_no_sample_takes_gets_a_warning(run):
+    cell = run.cell("latent")
+    assert cell.status == "pass"
+    assert line_of(run.out.parent / "nets.py", "x.max() > 100") in cell.warnings[0]
+
+
+def test_the_symptom_is_called_by_its_name(run):
+    assert "returns 0 on cuda" in run.cell("kernel", None, "fp16").diagnosis.summary
     assert "underflows fp16" in run.cell("underflow").diagnosis.summary
 
 
