@@ -1,6 +1,5 @@
 """Fetching the base while there are credentials, for a later check that has none. Uses the standard library only."""
 
-import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,6 +9,7 @@ from parity.baseline.commits import find_revisions, moving_ref, repository_root
 from parity.baseline.git import Git
 from parity.baseline.tree import write_tree
 from parity.errors import ParityError
+from parity.github.workflow import log
 
 
 def prefetch(workspace: Path, base: str | None, environ: Mapping[str, str], git_env: Mapping[str, str]) -> None:
@@ -22,9 +22,7 @@ def prefetch(workspace: Path, base: str | None, environ: Mapping[str, str], git_
     except (ParityError, OSError) as error:
         problem = str(error)
     if problem:
-        # On one line and without `##[`, text from the repository cannot be read as a workflow command.
-        text = " ".join(problem.split()).replace("##[", "## [")
-        print(f"onnx-parity: the base was not fetched. {text}", file=sys.stderr)
+        log(f"the base was not fetched. {problem}")
 
 
 def _fetch(workspace: Path, base: str | None, environ: Mapping[str, str], git_env: Mapping[str, str]) -> str | None:

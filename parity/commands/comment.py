@@ -75,14 +75,18 @@ def _post(pull: target.PullRequest, report: Report, link: str | None, event: Eve
     workflow = Workflow(os.environ)
     measured = target.measuring_run(event, os.environ, report.head.commit)
     comment = Comment(pull, args.id, measured)
-    existing = comment.find()
-    if existing and comment.is_newer(existing):
-        print("The comment is about a newer commit, and was left as it is.")
-        return
-    if not existing and args.when == "on-change" and not _has_news(report):
-        print("No comment: nothing changed.")
-        return
-    url = comment.write(render(report, limit=TEXT_LIMIT, artifact_url=link), existing)
+    text = render(report, limit=TEXT_LIMIT, artifact_url=link)
+    if not (existing := comment.find()):
+        if args.when == "on-change" and not _has_news(report):
+            print("No comment: nothing changed.")
+            return
+        url = comment.start(text)
+        existing = comment.give_way()
+    if existing:
+        if comment.is_newer(existing):
+            print("The comment is about a newer commit, and was left as it is.")
+            return
+        url = comment.edit(existing, text)
     print(f"{'Updated the comment' if existing else 'Commented'} on pull request {pull.number}.")
     workflow.set_outputs({"comment-url": url})
     if args.no_review or not measured.commit or not (existing or findings(report)):
@@ -106,7 +110,7 @@ def _outputs(report: Report) -> dict[str, object]:
         "verdict": report.verdict,
         "cells": len(report.cells),
         "passed": sum(cell.status == "pass" for cell in report.cells),
-        "failed": sum(cell.failing for cell in report.cells),
+        "failed": sum(cell.failing and not cell.unfinished for cell in report.cells),
         "regressions": sum(cell.failing and cell.change in ("regressed", "worse", "new") for cell in report.cells),
     }
 

@@ -116,10 +116,16 @@ class Client:
 
     def create(self, path: str, body: Json, landed: Callable[[], Json | None]) -> Json:
         """A POST that must happen once. After an outage, `landed` looks for its result before it is sent again."""
-        return _object(self._request("POST", path, body=body, landed=landed)[1])
+        created = _object(self._request("POST", path, body=body, landed=landed)[1])
+        if isinstance(author := _object(created.get("user")).get("login"), str):
+            self._owners[author.endswith("[bot]")] = author
+        return created
 
     def is_token_owner(self, login: str) -> bool:
-        """False where GitHub will not say. `/user` is closed to an app's token, and only GraphQL names its bot."""
+        """`/user` is closed to an app's token, and only GraphQL names its bot.
+
+        Where GitHub does not say, this is false until `create` has shown whom the token writes as.
+        """
         is_bot = login.endswith("[bot]")
         if is_bot not in self._owners:
             requester = self._github.requester

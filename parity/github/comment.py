@@ -1,7 +1,10 @@
 """The pull request's one comment, edited in place."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from parity.errors import GitHubError
 from parity.github.client import Json, Rejected
 from parity.github.markers import Marked, marked, ours
 from parity.github.target import PullRequest, Run
@@ -17,7 +20,7 @@ class Comment:
     run: Run
 
     def find(self) -> Marked | None:
-        return next(ours(self.pull.client, self.pull.client.items(self._path), self.run_id), None)
+        return next(self._all(), None)
 
     def is_newer(self, existing: Marked) -> bool:
         """Whether the comment is about a later commit than this run's."""
@@ -32,21 +35,45 @@ class Comment:
             return int(number) > self.run.number
         return bool(head)
 
-    def write(self, text: str, existing: Marked | None) -> str:
-        """Returns the comment's address."""
-        body = {"body": marked(text, id=self.run_id, commit=self.run.commit, run=self.run.number)}
-        if existing:
-            try:
-                self.pull.client.send("PATCH", f"/issues/comments/{existing.id}", body)
-                return existing.url
-            except Rejected as error:
-                if error.status != 404:  # Someone has just deleted it.
-                    raise
-        return str(self.pull.client.create(self._path, body, self._landed).get("html_url") or "")
+    def start(self, text: str) -> str:
+        """Returns the comment's address, as `edit` does."""
+        return str(self.pull.client.create(self._path, self._body(text), self._landed).get("html_url") or "")
+
+    def edit(self, existing: Marked, text: str) -> str:
+        try:
+            self.pull.client.send("PATCH", f"/issues/comments/{existing.id}", self._body(text))
+        except Rejected as error:
+            if error.status != 404:
+                raise
+            return self.start(text)  # Someone has just deleted it.
+        return existing.url
+
+    def give_way(self) -> Marked | None:
+        """After starting a comment: withdraws it if an earlier one of ours shows up, and returns that one.
+
+        Two runs can both find none, and GitHub may not have said whose the token is until it posted.
+        """
+        earlier = None
+        with contextlib.suppress(GitHubError):
+            found = list(self._all())
+            for duplicate in (each for each in found[1:] if each.notes == self._notes):
+                earlier = found[0]
+                self.pull.client.send("DELETE", f"/issues/comments/{duplicate.id}")
+        return earlier
+
+    def _all(self) -> Iterator[Marked]:
+        return ours(self.pull.client, self.pull.client.items(self._path), self.run_id)
+
+    def _body(self, text: str) -> Json:
+        return {"body": marked(text, **self._notes)}
 
     def _landed(self) -> Json | None:
         found = self.find()
         return {"html_url": found.url} if found else None
+
+    @property
+    def _notes(self) -> dict[str, str]:
+        return {"id": self.run_id, "commit": self.run.commit, "run": str(self.run.number)}
 
     @property
     def _path(self) -> str:

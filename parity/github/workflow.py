@@ -18,6 +18,11 @@ ID_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 """The id of one check among several is part of a comment's marker and of an artifact's name."""
 
 
+def log(message: str) -> None:
+    """One line that is only text. The runner obeys `##[command]` anywhere in a line, and `::command` at its start."""
+    print("onnx-parity:", " ".join(message.splitlines()).replace("##[", "## ["), file=sys.stderr)
+
+
 class Workflow:
     """Outside GitHub Actions, messages go to the terminal, and whatever has no file to go to is dropped."""
 
@@ -30,7 +35,7 @@ class Workflow:
         if self.active:
             self.annotate(level, message, title="ONNX parity")
         else:
-            print(f"onnx-parity: {_inert(message)}", file=sys.stderr)
+            log(message)
 
     def annotate(self, level: Level, message: str, **properties: str | int) -> None:
         """`properties` are `title`, `file` and `line`."""
@@ -74,11 +79,6 @@ def _output(name: str, value: str) -> str:
         return f"{name}={value}\n"
     end = secrets.token_hex(16)
     return f"{name}<<{end}\n{value}\n{end}\n"
-
-
-def _inert(text: str) -> str:
-    """The runner obeys `##[command]` anywhere in a line, and `::command` at its start."""
-    return " ".join(text.splitlines()).replace("##[", "## [")
 
 
 def _data(text: str) -> str:

@@ -11,6 +11,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from parity.names import Precision, Provider, Task
 
 SCHEMA_VERSION = 1
+UNFINISHED = "Not finished."
+"""Opens the reason of an `error` cell that the run stopped short of."""
 
 Status = Literal["pass", "fail", "error", "inconclusive", "skipped", "unavailable"]
 Change = Literal["new", "regressed", "worse", "fixed", "unchanged", "not-compared"]
@@ -146,6 +148,11 @@ class Cell(Record):
     @property
     def failing(self) -> bool:
         return self.status in ("fail", "error")
+
+    @property
+    def unfinished(self) -> bool:
+        """It gates like any error, but says nothing about the model."""
+        return self.status == "error" and self.reason.startswith(UNFINISHED)
 
 
 class Revision(Record):

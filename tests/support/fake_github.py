@@ -91,6 +91,7 @@ class FakeGitHub:
         self.route("GET", "/issues/{issue_number}/comments", lambda r: self.comments[r.args["issue_number"]])
         self.route("POST", "/issues/{issue_number}/comments", self._create_comment)
         self.route("PATCH", "/issues/comments/{comment_id}", self._edit_comment)
+        self.route("DELETE", "/issues/comments/{comment_id}", self._delete_comment)
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -143,6 +144,11 @@ class FakeGitHub:
                 comment["body"] = request.body["body"]
                 return comment
         return error(404, "Not Found")
+
+    def _delete_comment(self, request):
+        for comments in self.comments.values():
+            comments[:] = [comment for comment in comments if comment["id"] != request.args["comment_id"]]
+        return Reply(204)
 
     def serve(self, verb, target, authorization, body):
         url = urlsplit(target)

@@ -57,6 +57,32 @@ def test_another_token_finds_its_own_comment(job, author):
     assert ["✅" in body.splitlines()[1] for body in job.bodies] == [True]
 
 
+@pytest.mark.parametrize("status", [403, 404, 502])
+@pytest.mark.parametrize("author", [person("release-account"), {"login": "our-app[bot]", "type": "Bot"}])
+def test_there_is_one_comment_although_github_does_not_name_the_tokens_owner(job, author, status):
+    job.github.author = author
+    job.github.fail("GET", "/user$", status, times=math.inf)
+    job.github.fail("POST", "/graphql$", status, times=math.inf)
+    job.github.fail("POST", "/comments$", 502, landed=True)
+    job.comment(BROKEN)
+    [ours] = job.github.comments[7]
+    copy = job.github.add_comment(7, ours["body"], {"login": "other[bot]", "type": "Bot"})
+    assert job.comment(MENDED) == 0
+    assert job.github.comments[7] == [ours, copy]
+    assert ["regression" in body for body in job.bodies] == [False, True]
+    assert job.outputs["comment-url"] == ours["html_url"]
+
+
+@pytest.mark.parametrize(("first", "second"), [(OLD, NEW), (NEW, OLD)])
+def test_two_runs_that_both_find_no_comment_leave_the_newer_commits(job, first, second):
+    job.pull.head = NEW
+    job.comment(BROKEN, commit=first)
+    seen = iter([[]])
+    job.github.route("GET", "/issues/{issue_number}/comments", lambda _: next(seen, job.github.comments[7]))
+    assert job.comment(BROKEN, commit=second) == 0
+    assert [f"commit={NEW}" in body for body in job.bodies] == [True]
+
+
 def test_a_post_that_lands_and_answers_502_is_not_repeated(job):
     job.github.fail("POST", "/comments", 502, landed=True)
     assert job.comment(BROKEN) == 0
