@@ -1,16 +1,13 @@
 """`onnx-parity merge`: join the reports of shards into one."""
 
 import argparse
-import shutil
-import tempfile
 from pathlib import Path
 
-from parity.errors import MachineError, UsageError
+from parity.errors import UsageError
 from parity.report import attachments, gate, terminal
 from parity.report.folder import clear_report, write_report
 from parity.report.load import load_report
 from parity.report.merging import merge
-from parity.report.schema import Cell, Notice, Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,42 +28,8 @@ def run(args: argparse.Namespace) -> int:
     problems = [f"`{path}` does not exist." for path in paths if path not in present]
     problems += [f"`{path}` was given twice. Give each shard once." for path in present if paths.count(path) > 1]
     report, accepted = merge(reports, problems)
-    lost = [cell for name in accepted for cell in _copy_attachments(reports[name], Path(name).parent, args.out)]
-    report.notices += lost
+    for name in accepted:
+        report.notices += attachments.copy(reports[name].cells, Path(name).parent, args.out)
     write_report(report, args.out)
     terminal.show(report)
     return gate.exit_code(report)
-
-
-def _copy_attachments(shard: Report, source: Path, out: Path) -> list[Notice]:
-    """Copies what the cells point to. A pointer that cannot be followed is dropped, with a notice."""
-    copied = {pointer: _copy(source, pointer, out) for pointer in attachments.pointers(shard.cells)}
-    notices = {}
-    for cell in shard.cells:
-        for pointer in attachments.pointers([cell]):
-            if not copied[pointer]:
-                _forget(cell, pointer)
-                text = f"`{pointer}` could not be copied from its shard. Upload each shard's whole output folder."
-                notices[pointer] = Notice(kind="other", model=cell.model, text=text)
-    return list(notices.values())
-
-
-def _forget(cell: Cell, pointer: str) -> None:
-    if cell.graph == pointer:
-        cell.graph = None
-    if cell.diagnosis and cell.diagnosis.reproducer == pointer:
-        cell.diagnosis.reproducer = None
-
-
-def _copy(source: Path, pointer: str, out: Path) -> bool:
-    files = attachments.files(source, pointer)
-    for path in files:
-        try:
-            (out / path).parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=out, prefix=".") as drafts:
-                shutil.copyfile(source / path, Path(drafts, "draft")).replace(out / path)
-        except OSError as error:
-            raise MachineError(
-                f"Cannot write under {out}: {error.strerror}. Free some space or choose another folder."
-            ) from None
-    return bool(files)

@@ -1,9 +1,12 @@
 """The graphs and reproducers that cells point to. The paths come from a report, so they are not trusted."""
 
+import shutil
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
-from parity.report.schema import Cell
+from parity.errors import MachineError
+from parity.report.schema import Cell, Notice
 
 FOLDERS = ("graphs", "reproducers")
 
@@ -34,3 +37,37 @@ def files(folder: Path, pointer: str) -> list[Path]:
 def _goes_with(path: Path, graph: Path) -> bool:
     """A graph's weights may lie beside it as external data."""
     return path.name in (graph.name, f"{graph.name}.data", f"{graph.name}_data", f"{graph.stem}.data")
+
+
+def copy(cells: list[Cell], source: Path, out: Path) -> list[Notice]:
+    """Copies what the cells point to. A pointer that cannot be followed is dropped, with a notice."""
+    copied = {pointer: _copy_one(source, pointer, out) for pointer in pointers(cells)}
+    notices = {}
+    for cell in cells:
+        for pointer in pointers([cell]):
+            if not copied[pointer]:
+                _forget(cell, pointer)
+                text = f"`{pointer}` could not be copied from its shard. Upload each shard's whole output folder."
+                notices[pointer] = Notice(kind="other", model=cell.model, text=text)
+    return list(notices.values())
+
+
+def _forget(cell: Cell, pointer: str) -> None:
+    if cell.graph == pointer:
+        cell.graph = None
+    if cell.diagnosis and cell.diagnosis.reproducer == pointer:
+        cell.diagnosis.reproducer = None
+
+
+def _copy_one(source: Path, pointer: str, out: Path) -> bool:
+    found = files(source, pointer)
+    for path in found:
+        try:
+            (out / path).parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=out, prefix=".") as drafts:
+                shutil.copyfile(source / path, Path(drafts, "draft")).replace(out / path)
+        except OSError as error:
+            raise MachineError(
+                f"Cannot write under {out}: {error.strerror}. Free some space or choose another folder."
+            ) from None
+    return bool(found)

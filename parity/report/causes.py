@@ -2,12 +2,16 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from itertools import islice
 
+from parity.names import PRECISIONS, PROVIDERS
 from parity.report.escape import shell_word, yaml_scalar
-from parity.report.figures import counted, figure
+from parity.report.figures import few, figure
 from parity.report.schema import Cell, Culprit, Diagnosis, Fix, Report
 from parity.report.standing import by_urgency, pair
 
+# A forged report can hold more, and searching them all for each cause would take minutes.
+_MOST_CELLS_OF_A_MODEL = len(PROVIDERS) * len(PRECISIONS)
 _STAGES = {
     "reference": "PyTorch disagrees with itself",
     "export": "export fault",
@@ -102,7 +106,8 @@ class Cause:
     def _has_rival_fix(self) -> bool:
         ours = dict(_lists(self.diagnosis.fix))
         others = (cell.diagnosis.fix for cell in self.report.cells if cell.model == self.model and cell.diagnosis)
-        return any(key in ours and set(names) - set(ours[key]) for fix in others for key, names in _lists(fix))
+        lists = (each for fix in islice(others, _MOST_CELLS_OF_A_MODEL) for each in _lists(fix))
+        return any(key in ours and set(names) - set(ours[key]) for key, names in lists)
 
 
 def by_model(report: Report) -> dict[str, Report]:
@@ -118,7 +123,7 @@ def causes(cells: list[Cell], report: Report) -> list[Cause]:
     per_model = by_model(report)
     found: list[Cause] = []
     known: dict[Hashable, Cause] = {}
-    for cell in by_urgency([cell for cell in cells if cell.failing]):
+    for cell in by_urgency([cell for cell in cells if cell.failing and not cell.unfinished]):
         marks = _marks(Cause([cell], report))
         cause = next((known[mark] for mark in marks if mark in known), None)
         if cause is None:
@@ -146,10 +151,8 @@ def _lists(fix: Fix | None) -> tuple[tuple[str, tuple[str, ...]], ...]:
 
 
 def _place(alike: list[Culprit]) -> str:
-    names = list(dict.fromkeys(map(_name, alike)))
-    listed = ", ".join(names[:4]) + (f" and {counted(len(names) - 4, 'other')}" if len(names) > 4 else "")
     op, source = alike[0].op, alike[0].source
-    return (f"`{op}` in " if op else "") + listed + (f" (`{source}`)" if source else "")
+    return (f"`{op}` in " if op else "") + few(map(_name, alike), 4) + (f" (`{source}`)" if source else "")
 
 
 def _name(culprit: Culprit) -> str:

@@ -14,7 +14,9 @@ _BACKTICKED = re.compile(r"`([^`]+)`")
 _URL_OR_MATH = re.compile(r"://|www\.|\$", re.IGNORECASE)
 _MARKUP = re.compile(r"[\\`*\[\]~]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
 _BLOCK_START = re.compile(r"^(?=[-+#=:])|^\d+(?=[.)]( |$))")
-_REFERENCE = re.compile(r"@|#(?=\d)|gh-(?=\d)|:(?=[\w+\\-]+:)", re.IGNORECASE)
+# `file:12: text` is left whole, so that it can be copied. Only two numbers name an emoji.
+_REFERENCE = re.compile(r"@|#(?=\d)|gh-(?=\d)|:(?=[\w+\\-]+:)(?!\d+:)|:(?=100:|1234:)", re.IGNORECASE)
+_YAML_WORDS = ("null", "true", "false", "yes", "no", "on", "off")
 # A code span opens with at most 80 backticks, and text of this length cannot hold a run of every such size.
 _LONGEST_SPAN = 3000
 
@@ -97,7 +99,7 @@ def _code_span(text: str) -> str:
 
 def yaml_scalar(text: str) -> str:
     """YAML on one line that loads as exactly this text, and that no log or code fence reacts to."""
-    if re.fullmatch(r"[A-Za-z_/][A-Za-z0-9_./*-]*", text) and yaml.safe_load(text) == text:
+    if re.fullmatch(r"[A-Za-z_/][A-Za-z0-9_./*-]*", text) and text.lower() not in _YAML_WORDS:
         return text
     quoted = yaml.safe_dump(text, default_style='"', width=sys.maxsize).strip()
     return re.sub(r"[`<@]|#(?=\[)", lambda match: f"\\x{ord(match[0]):02x}", quoted)

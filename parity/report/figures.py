@@ -1,6 +1,7 @@
 """Numbers as a reader sees them, and the one output whose figures stand for a cell."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from parity.report.schema import Cell, Output
@@ -26,6 +27,13 @@ def figure(value: float | None, digits: int = 1) -> str:
 
 def counted(count: int, one: str, many: str | None = None) -> str:
     return f"{count} {one if count == 1 else many or f'{one}s'}"
+
+
+def few(names: Iterable[str], most: int) -> str:
+    """Such as "a, b and 3 others". A name counts once."""
+    distinct = list(dict.fromkeys(names))
+    others = len(distinct) - most
+    return ", ".join(distinct[:most]) + (f" and {counted(others, 'other')}" if others > 0 else "")
 
 
 def duration(seconds: float) -> str:
@@ -72,6 +80,13 @@ def output_figures(cell: Cell, output: Output | None) -> Figures:
 
 def cell_figures(cell: Cell) -> Figures:
     return output_figures(cell, worst_output(cell))
+
+
+def result(cell: Cell) -> str:
+    """The cell's error or, where nothing was measured, a word for why."""
+    if cell.status in ("pass", "fail"):
+        return cell_figures(cell).error
+    return "not finished" if cell.unfinished else cell.status
 
 
 def finding(cell: Cell) -> str:

@@ -55,7 +55,7 @@ def _prose(text: str) -> Markup:
 
 def _shade(cell: Cell) -> str:
     if cell.status != "pass":
-        return "failing" if cell.failing else "blank"
+        return "failing" if cell.failing and not cell.unfinished else "blank"
     used = max(map(figures.overrun, cell.outputs), default=0.0)
     return next(shade for most, shade, _ in _SHADES if used <= most)
 

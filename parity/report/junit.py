@@ -31,9 +31,8 @@ def render(report: Report) -> str:
 def _case(cell: Cell, report: Report) -> Element:
     name = f"{cell.provider}/{cell.precision}" + (" (predicted)" if is_prediction(cell) else "")
     case = Element("testcase", classname=_attribute(cell.model), name=name, time=_time(cell.seconds))
-    message = _attribute(
-        cell.reason if standing(cell) == Standing.FAILING else f"{standing(cell).value}: {cell.reason}"
-    )
+    says_it_all = standing(cell) in (Standing.FAILING, Standing.UNFINISHED)
+    message = _attribute(cell.reason if says_it_all else f"{standing(cell).value}: {cell.reason}")
     if cell.failing:
         outcome = SubElement(case, "failure" if cell.status == "fail" else "error", type=cell.status, message=message)
         outcome.text = terminal.explain(cell, report)

@@ -56,7 +56,7 @@ def render(report: Report, *, limit: int = 65_000, artifact_url: str | None = No
                 kept.append(title)
         return _compose(report, lead, folds, kept, artifact_url)
     last_resort = f"### {headline(report)}\n\nThe rest was left out to fit: see `report.html`.\n"
-    return last_resort.encode()[: max(limit, 0)].decode(errors="ignore")
+    return last_resort if _size(last_resort) <= limit else ""
 
 
 def explain(cell: Cell, report: Report) -> str:
@@ -87,9 +87,10 @@ def _compose(report: Report, lead: str, folds: dict[str, str], kept: list[str], 
 
 
 def _news(report: Report) -> list[Cell]:
-    """The cells that a reviewer must see. Those that could not run are summed up in an alert instead."""
+    """The cells that a reviewer must see. Those that could not run or finish are summed up in an alert instead."""
     quiet = (Standing.PASS, Standing.SKIPPED, Standing.UNAVAILABLE, Standing.OLD_FAILURE)
-    return by_urgency([cell for cell in report.cells if standing(cell) not in quiet or gate.blocks(cell, report)])
+    finished = (cell for cell in report.cells if not cell.unfinished)
+    return by_urgency([cell for cell in finished if standing(cell) not in quiet or gate.blocks(cell, report)])
 
 
 def _lead(report: Report, room: _Room) -> str:

@@ -13,7 +13,10 @@ def merge(reports: Mapping[str, Report], problems: Iterable[str] = ()) -> tuple[
 
     Whatever keeps them from being the whole of one run is listed in `incomplete`, after `problems`.
     """
-    accepted, refusals = _of_one_run(reports)
+    # A job that failed before it measured knows nothing of the run, and must not outvote those that do.
+    lost = {name: each for name, each in reports.items() if each.incomplete and not (each.cells or each.shard)}
+    accepted, refusals = _of_one_run({name: each for name, each in reports.items() if name not in lost} or lost)
+    refusals += [why for each in lost.values() for why in each.incomplete]
     shards = sorted(accepted.values(), key=lambda report: report.shard.index if report.shard else 0)
     first = shards[0]
     cells = [cell for shard in shards for cell in shard.cells]

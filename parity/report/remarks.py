@@ -1,11 +1,10 @@
 """What a reader should know beside the figures, as prose: gaps, notices, warnings and proof of what ran."""
 
 from collections import Counter
-from collections.abc import Iterable
 
 from parity.report import gate
 from parity.report.escape import one_line
-from parity.report.figures import counted
+from parity.report.figures import counted, few
 from parity.report.schema import Cell, Notice, Report
 from parity.report.standing import pair
 
@@ -51,13 +50,8 @@ def warnings(report: Report) -> list[str]:
 
 
 def _where(cells: list[Cell]) -> str:
-    models = _few(f"`{one_line(cell.model, 120)}`" for cell in cells)
+    models = few((f"`{one_line(cell.model, 120)}`" for cell in cells), 3)
     return f"{models} · {pair(cells[0])}" if len(set(map(pair, cells))) == 1 else f"{models} ({len(cells)} cells)"
-
-
-def _few(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    return ", ".join(distinct[:3]) + (f" and {counted(len(distinct) - 3, 'other')}" if len(distinct) > 3 else "")
 
 
 def environment(report: Report) -> list[str]:
@@ -91,7 +85,7 @@ def proof_rows(report: Report) -> list[list[str]]:
     for (name, runtime, tf32, gpu), cells in alike.items():
         nodes = sum(sum(cell.proof.nodes.values()) for cell in cells if cell.proof)
         fallen = {cell.model: cell.proof.cpu_fallback_nodes for cell in cells if cell.proof}
-        models = _few(f"`{model}`" for model, count in fallen.items() if count)
+        models = few((f"`{model}`" for model, count in fallen.items() if count), 3)
         fell = f"{sum(fallen.values())} in {models}" if models else "0"
         rows.append([name, str(len(cells)), runtime, str(nodes), fell, "on" if tf32 else "off", gpu or "none"])
     return rows

@@ -23,6 +23,7 @@ class Standing(Enum):
     FAILING_WORSE = "failing and worse"
     FAILING = "failing"
     OLD_FAILURE = "already failing"
+    UNFINISHED = "not finished"
     UNAVAILABLE = "unavailable"
     DRIFTED = "worse but within budget"
     INCONCLUSIVE = "inconclusive"
@@ -45,6 +46,7 @@ _FAILURE_NOUNS = {
     Standing.FAILING_WORSE: ("failure got worse", "failures got worse"),
     Standing.FAILING: ("cell fails", "cells fail"),
     Standing.OLD_FAILURE: ("already failing", "already failing"),
+    Standing.UNFINISHED: ("cell did not finish", "cells did not finish"),
 }
 # A pull request can turn the gate green in these ways without mending anything.
 _WEAKENED = {"loosened": "checks loosened", "removed": "checks removed"}
@@ -68,6 +70,8 @@ def settled(report: Report) -> Report:
 
 
 def standing(cell: Cell) -> Standing:
+    if cell.unfinished:
+        return Standing.UNFINISHED
     if cell.failing:
         return _FAILURES.get(cell.change, Standing.FAILING)
     return _PASSES.get(cell.change, Standing.PASS) if cell.status == "pass" else Standing(cell.status)

@@ -2,7 +2,7 @@
 
 from parity.report import remarks
 from parity.report.escape import markdown_code, markdown_prose, markdown_row, markdown_text
-from parity.report.figures import NO_FIGURE, cell_figures, figure, finding, output_figures
+from parity.report.figures import NO_FIGURE, cell_figures, figure, finding, output_figures, result
 from parity.report.schema import Cell, Report
 from parity.report.standing import Standing, grid, has_base, icon, pair, standing
 
@@ -49,7 +49,7 @@ def _entry(cell: Cell | None, report: Report) -> str:
         return ""
     if cell.status == "skipped":
         return "skipped"
-    return f"{icon(cell, report)} {cell_figures(cell).error if cell.status in ('pass', 'fail') else cell.status}"
+    return f"{icon(cell, report)} {result(cell)}"
 
 
 def outputs(report: Report) -> str:

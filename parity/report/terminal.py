@@ -15,7 +15,7 @@ from parity.report import remarks
 from parity.report.causes import Cause, causes
 from parity.report.depth import text_plot
 from parity.report.escape import log_text, one_line
-from parity.report.figures import cell_figures, counted, duration, finding
+from parity.report.figures import cell_figures, counted, duration, finding, result
 from parity.report.schema import Cell, Report
 from parity.report.standing import (
     PREDICTION,
@@ -171,7 +171,7 @@ class Progress:
                 self._say(line, "dim")
 
     def finished(self, cell: Cell) -> None:
-        error = cell_figures(cell).error if cell.status in ("pass", "fail") else cell.status
+        error = result(cell)
         reused = f"reused {', '.join(cell.reused)}" if cell.reused else ""
         facts = ", ".join(
             filter(None, [cell.status, "" if error == cell.status else error, duration(cell.seconds), reused])

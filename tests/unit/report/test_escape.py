@@ -54,6 +54,11 @@ def test_log_text_holds_no_command_and_no_control_character(text):
     assert logged.replace("\n", "").isprintable()
 
 
+def test_a_file_and_line_can_be_copied_but_make_no_emoji():
+    assert escape.markdown_prose("onnx-parity.yml:3: unknown key") == "onnx-parity.yml:3: unknown key"
+    assert ":100:" not in escape.markdown_prose("onnx-parity.yml:100: unknown key")
+
+
 def test_log_text_keeps_lines_and_operator_names():
     assert escape.log_text("a\r\n  aten::add \x1b[31mred\x1b[0m\x07") == "a\n  aten::add red\\x07"
 
@@ -66,7 +71,9 @@ def test_yaml_scalars_load_as_they_were(text):
     assert escape.log_text(line) == line
 
 
-@pytest.mark.parametrize("text", ["0", "1e3", "0.1", "no", "null", "*.se", "a,b", "~", "", "a: b", "x" * 500 + " y"])
+@pytest.mark.parametrize(
+    "text", ["0", "1e3", "0.1", "no", "Off", "NULL", "null", "*.se", "a,b", "~", "", "a: b", "x" * 500 + " y"]
+)
 def test_names_that_yaml_would_misread_are_quoted(text):
     assert yaml.safe_load(f"[{escape.yaml_scalar(text)}]") == [text]
 

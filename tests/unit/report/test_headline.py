@@ -4,13 +4,14 @@ import pytest
 
 from parity.errors import ExitCode
 from parity.report import gate, html, markdown, terminal
-from parity.report.schema import Change, FailOn, Notice, Status
+from parity.report.schema import UNFINISHED, Change, FailOn, Notice, Status
 from parity.report.standing import headline
 from tests.support.reports import cell, report
 
 EMULATED = {"provider": "emulated", "precision": "fp16"}
 SAME, OLD = cell("pass", "unchanged"), cell("fail", "unchanged")
 NO_GPU = cell("unavailable", provider="cuda")
+CUT_SHORT = cell("error", "not-compared", precision="fp16", reason=f"{UNFINISHED} Interrupted.")
 
 
 @pytest.mark.parametrize(
@@ -35,6 +36,8 @@ NO_GPU = cell("unavailable", provider="cuda")
         ([NO_GPU], {"allow_missing": True}, "⚠️ nothing was compared, 1 unavailable"),
         ([cell()], {"incomplete": ["Shard 2 is missing."]}, "❌ incomplete"),
         ([cell("fail")], {"incomplete": ["Interrupted."]}, "❌ incomplete, 1 cell fails"),
+        ([SAME, CUT_SHORT], {"incomplete": ["Interrupted."]}, "❌ incomplete, 1 cell did not finish"),
+        ([cell("fail"), CUT_SHORT, CUT_SHORT], {}, "❌ 1 cell fails, 2 cells did not finish"),
         ([cell("fail", "regressed")], {"fail_on": "never"}, "⚠️ 1 regression (not blocking: fail-on is never)"),
         ([cell(), cell(), cell("inconclusive")], {}, "⚠️ 2 cells pass, 1 inconclusive"),
         ([cell("inconclusive")], {}, "⚠️ nothing was compared, 1 inconclusive"),
@@ -50,6 +53,13 @@ def test_every_rendering_has_the_same_headline(cells, fields, expected):
     assert terminal.plain(whole).splitlines()[0] == expected
     assert f"<title>{expected}</title>" in html.render(whole)
     assert f"<b>{expected}</b>" in html.fragment(whole)
+
+
+@pytest.mark.parametrize("render", [markdown.render, terminal.plain, html.render, html.fragment])
+def test_an_unfinished_cell_is_not_shown_as_a_fault_of_the_model(render):
+    shown = render(report(SAME, CUT_SHORT, incomplete=["Interrupted."]))
+    assert "not finished" in shown
+    assert not any(words in shown for words in ("1 failing", "Reproduce", '<td class="failing">'))
 
 
 def test_red_means_that_the_gate_fails_and_green_that_everything_was_compared():

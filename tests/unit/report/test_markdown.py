@@ -1,5 +1,6 @@
 import re
 import shlex
+import time
 
 import pytest
 import yaml
@@ -166,6 +167,18 @@ def test_500_cells_fit_and_lead_with_the_regression(others, limit):
     assert "PyTorch's output changed." in unfolded(comment)
     assert re.search("Left out to fit.*Errors per output", unfolded(comment))
     assert not on_github(comment).open
+
+
+def test_the_time_to_render_grows_in_step_with_one_models_cells():
+    def seconds(count):
+        whole = report(
+            *(cell("fail", diagnosis=diagnosis(f"layer{i}", fix=Fix(keep_fp32=["a"]))) for i in range(count))
+        )
+        started = time.process_time()
+        render(whole)
+        return time.process_time() - started
+
+    assert seconds(2000) < 30 * seconds(200)
 
 
 def test_nothing_is_dropped_from_a_comment_that_just_fits():

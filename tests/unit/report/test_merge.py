@@ -77,6 +77,14 @@ def test_shards_that_are_not_one_whole_run_never_pass(merged, tmp_path, last, wh
     assert (tmp_path / "out/comment.md").read_text().startswith("### ❌ ONNX parity: incomplete")
 
 
+def test_jobs_that_measured_nothing_give_their_reason_and_outvote_no_shard(merged):
+    lost = report(incomplete=["The install failed."])
+    code, whole = merged([lost, lost, three()[0]])
+    assert (code, whole.head, len(whole.cells)) == (3, RUN["head"], 4)
+    assert whole.incomplete[:2] == ["The install failed.", "Shards 2, 3 of 3 are missing. See why the job failed."]
+    assert merged([lost, lost])[1].incomplete == lost.incomplete
+
+
 def test_a_stray_shard_is_left_out_even_when_it_comes_first(merged):
     _, whole = merged([shard(3, *cells("ant", "fail"), head=Revision(commit="c" * 40)), *three()[:2]])
     assert whole.head == RUN["head"]
