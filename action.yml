@@ -113,7 +113,7 @@ outputs:
     description: How many of those passed on the base, got worse, or are new.
     value: ${{ steps.publish.outputs.regressions }}
   report:
-    description: The path of `report.json`, beside `report.html` and `junit.xml`. It lasts until the job ends.
+    description: The path of `report.json` in the whole report's folder, which lasts until the job ends.
     value: ${{ steps.publish.outputs.report }}
   artifact-url:
     description: The address of the uploaded report.

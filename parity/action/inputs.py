@@ -35,6 +35,11 @@ _FORMS = {
     "image": (r"\w\S*", "an image's name"),
     "build-args": (r"\w+=.*(\s*\n\s*\w+=.*)*", "one NAME=value a line"),
 }
+_OWN_FLAGS = {
+    "--out": "Take the report from `parity-report/`, or from the output `report`.",
+    "--cache-dir": "Use the input `cache-dir`.",
+    "--shard": "Use the input `shard`.",
+}
 _FILTERS = [f"{side}-{kind}" for kind in ("labels", "milestones", "assignees") for side in ("only", "except")]
 
 
@@ -114,7 +119,9 @@ class Inputs:
         return [f"--{name}={self[name]}" for name in names if self[name]]
 
     def _check_together(self) -> None:
-        self.words("args")
+        for flag in (word.partition("=")[0] for word in self.words("args")):
+            if flag in _OWN_FLAGS:
+                raise UsageError(f"The input `args` cannot hold `{flag}`. {_OWN_FLAGS[flag]}")
         self.words("container-options")
         if self["mode"] in ("merge", "comment") and not self["reports"]:
             raise UsageError(f"`mode: {self['mode']}` needs the input `reports`. Give it the path of report.json.")

@@ -1,13 +1,16 @@
-"""Making the report's folder safe to upload, and its verdict one that the exit code bears out."""
+"""The report's folder after a job: safe to upload, true to the exit code, and copied to where users look."""
 
+import errno
 import json
 import os
+import shutil
 import stat
 from pathlib import Path
 
 from parity.errors import ExitCode
 
 _LARGEST_REPORT = 64 * 2**20
+_FILES = ("comment.md", "report.html", "junit.xml", "report.json")
 
 
 def settle(folder: Path, code: int, problem: str = "") -> int:
@@ -19,10 +22,21 @@ def settle(folder: Path, code: int, problem: str = "") -> int:
     if verdict != "fail":
         why = problem or f"The check ended with exit code {code} and left no report to match. See the job's log."
         report = {"schema": 1, "verdict": "fail", "cells": [], "incomplete": [why]}
-        for name in ("comment.md", "report.html", "junit.xml", "report.json"):
+        for name in _FILES:
             (folder / name).unlink(missing_ok=True)
         (folder / "report.json").write_text(json.dumps(report))
     return code if code == ExitCode.USAGE else ExitCode.MACHINE
+
+
+def copy_out(folder: Path, into: Path) -> None:
+    """Copies the four files of a settled report. The repository's code could write to `into`: no link is followed."""
+    if into.resolve() != into:
+        raise OSError(errno.ELOOP, "Its path holds a link", str(into))
+    into.mkdir(exist_ok=True)
+    for name in _FILES:
+        (into / name).unlink(missing_ok=True)
+        if (folder / name).is_file():
+            shutil.copyfile(folder / name, into / name)
 
 
 def _drop_links(folder: Path) -> None:

@@ -78,6 +78,10 @@ def measure(environ: Environ) -> int:
         workflow.say("error", str(error))
         code = outcome.settle(state.report, _exit_code(error), str(error))
     workflow.set_outputs({"code": int(code)})
+    try:
+        outcome.copy_out(state.report, state.directory / "parity-report")
+    except OSError as error:
+        workflow.say("warning", f"The report was not copied to parity-report/ ({error}). Use the output `report`.")
     return ExitCode.PASS
 
 

@@ -31,6 +31,8 @@ jobs:
           gpus: none
           install: echo "The environment:" && env && cat .git/config
       - if: always()
+        run: cmp parity-report/report.json "${{ steps.parity.outputs.report }}"
+      - if: always()
         run: echo "${{ steps.parity.outputs.verdict }} ${{ steps.parity.outputs.regressions }}" >"$RESULTS/outputs"
 """
 UPLOAD = """
@@ -137,11 +139,15 @@ def test_a_regression_and_then_its_mending_share_one_comment(tmp_path):
         [comment] = github.comments[remote.number]
         assert "❌ ONNX parity: 1 regression" in comment["body"]
         assert "https://github.example/artifacts/1" in comment["body"]
+        [remark] = remote.review_comments
+        assert (remark["path"], remark["line"]) == ("net.py", len(WRONG.splitlines()))
+        assert f"file=net.py,line={remark['line']}," in done.stdout
 
         done, outputs = push(MENDED)
         assert (done.returncode, outputs) == (0, ["pass", "0"]), done.stdout
         assert github.comments[remote.number] == [comment]
         assert "✅ ONNX parity" in comment["body"]
+        assert remote.review_comments == [remark] and "**Fixed.**" in remark["body"]
 
 
 def test_a_failed_upload_loses_neither_the_comment_nor_the_verdict(tmp_path):

@@ -70,6 +70,7 @@ def test_the_container_gets_no_token_and_little_else(action, github):
     assert TOKEN in (work / ".git/config").read_text()
     assert "1 regression" in github.comments[7][0]["body"]
     assert (action.outputs["verdict"], Path(action.outputs["report"]).is_file()) == ("fail", True)
+    assert (work / "parity-report/report.json").read_text() == FAILING.to_json()
 
 
 def test_the_image_is_built_once_and_each_pull_request_has_its_own_cache(action):

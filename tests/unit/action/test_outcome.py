@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from parity.action.outcome import settle
+from parity.action.outcome import copy_out, settle
 from parity.report.load import load_report
 from tests.support.reports import cell, report
 
@@ -28,3 +28,19 @@ def test_nothing_outside_the_folder_can_be_uploaded_through_it(tmp_path):
     assert settle(folder, 0) == 3
     assert sorted(path.name for path in folder.rglob("*")) == ["graphs", "model.onnx", "report.json"]
     assert load_report(private / "passing.json").verdict == "pass"
+
+
+def test_the_copy_replaces_an_earlier_report_and_follows_no_link(tmp_path):
+    folder, into, private = (tmp_path.resolve() / name for name in ("report", "parity-report", "private"))
+    for each in (folder, into, private):
+        each.mkdir()
+    for file in (folder / "report.json", folder / "pre-commit", into / "junit.xml", into / "notes", private / "file"):
+        file.write_text(file.parent.name)
+    (into / "report.json").symlink_to(private / "file")
+    copy_out(folder, into)
+    assert {path.name: path.read_text() for path in into.iterdir()} == {"report.json": "report", "notes": into.name}
+
+    (tmp_path / "link").symlink_to(private)
+    with pytest.raises(OSError, match="link"):
+        copy_out(folder, tmp_path / "link")
+    assert {path.name: path.read_text() for path in private.iterdir()} == {"file": "private"}
