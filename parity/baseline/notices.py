@@ -68,7 +68,7 @@ def _loosenings(now: OutputRule, before: OutputRule, default: float) -> Iterator
 
 
 def _dropped_sizes(now: ModelSpec, before: ModelSpec) -> Iterator[str]:
-    fixed = _axes(before) - _axes(now) if now.inputs and len(_axes(now)) < len(_axes(before)) else set()
+    fixed = set(before.axes) - set(now.axes) if now.inputs and len(now.axes) < len(before.axes) else set()
     for axis in sorted(fixed):
         yield f"no longer varies the axis `{axis}`"
     for axis, sizes in before.dims.items():
@@ -76,10 +76,6 @@ def _dropped_sizes(now: ModelSpec, before: ModelSpec) -> Iterator[str]:
             renamed = any(set(sizes) <= set(new) for name, new in now.dims.items() if name not in before.dims)
             if not renamed:
                 yield f"no longer lists {', '.join(map(str, gone))} among the sizes of `{axis}`"
-
-
-def _axes(spec: ModelSpec) -> set[str]:
-    return {axis for item in spec.inputs.values() for axis in item.shape or [] if isinstance(axis, str)}
 
 
 def _listed(names: Iterable[str]) -> str:

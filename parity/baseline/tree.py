@@ -10,8 +10,6 @@ from pathlib import Path
 from parity.baseline import lfs
 from parity.baseline.git import TRANSFER_SECONDS, BaseUnavailable, Git, GitFailed
 
-__all__ = ["BaseUnavailable", "link_target", "submodules", "write_tree"]
-
 _SUBMODULE, _SYMLINK = "160000", "120000"
 _PLAIN_CHECKOUT = (
     "core.sparseCheckout=false",

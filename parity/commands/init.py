@@ -12,9 +12,10 @@ import jinja2
 import yaml
 
 from parity.baseline.commits import repository_root
-from parity.config.load import check_files, find_config, spec_from
+from parity.config.load import find_config, spec_from
+from parity.config.paths import check_files
 from parity.config.project import Declared
-from parity.config.schema import ModelSpec, is_onnx_file
+from parity.config.schema import is_onnx_file
 from parity.errors import ExitCode, UsageError
 from parity.files import write_atomically
 
@@ -47,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         python = f"{sys.version_info.major}.{sys.version_info.minor}"
         _write(workflow, "workflow.yml.j2", python=python, inputs=_action_inputs(declared, root))
-    _write(config, "onnx-parity.yml.j2", name=declared.name, spec=declared.spec, axes=_named_axes(declared.spec))
+    _write(config, "onnx-parity.yml.j2", name=declared.name, spec=declared.spec, axes=declared.spec.axes)
     print("Next, run `onnx-parity check`. Then commit both files and open a pull request.")
     return ExitCode.PASS
 
@@ -78,10 +79,6 @@ def _inputs(shapes: list[str]) -> dict[str, dict[str, str]]:
             raise UsageError(f"--shape names `{name}` twice. Give each input its own name.")
         inputs[name] = {"shape": sizes.strip("[] "), "dtype": dtype}
     return inputs
-
-
-def _named_axes(spec: ModelSpec) -> list[str]:
-    return [axis for item in spec.inputs.values() for axis in item.shape or [] if isinstance(axis, str)]
 
 
 def _action_inputs(declared: Declared, root: Path) -> dict[str, str]:

@@ -55,7 +55,7 @@ def input_faults(spec: ModelSpec) -> Iterator[Fault]:
             yield ("inputs", name), f"input `{name}` has no `shape` and no `file`. Add one, such as `shape: [1, 8]`."
         for path, message in _file_faults(item) if item.file else _drawn_faults(item, spec.dims):
             yield ("inputs", name, *path), f"input `{name}` {message}"
-    axes = {axis: None for item in spec.inputs.values() for axis in item.shape or [] if isinstance(axis, str)}
+    axes = spec.axes
     # An .onnx file, which is not opened here, supplies the shapes that are left out, and so axes of its own.
     has_all_axes = spec.factory or (spec.inputs and all(item.shape is not None for item in spec.inputs.values()))
     for axis in spec.dims if has_all_axes else ():

@@ -161,6 +161,12 @@ class ModelSpec(Settings):
     reference: str | None = None
     """With no factory: the .onnx file whose run on the CPU is the reference. Defaults to the fp32 export."""
 
+    @property
+    def axes(self) -> list[str]:
+        """The dynamic axes that `inputs` names."""
+        shapes = (item.shape or [] for item in self.inputs.values())
+        return list(dict.fromkeys(axis for shape in shapes for axis in shape if isinstance(axis, str)))
+
     def source(self, precision: Precision) -> str | None:
         """How this precision's graph is exported, or None when it is derived from the fp32 graph."""
         return self.export.get(precision, "dynamo" if precision == "fp32" else None)

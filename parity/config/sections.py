@@ -98,7 +98,11 @@ def _export(node: Node) -> Node:
 
 
 def _outputs(node: Node) -> Node:
-    return _mapping(node, '"*": {task: …}', _own_name, lambda rule: _section(rule, OutputRule, "task: segmentation"))
+    for key, item in node.entries('"*": {task: …}').items():
+        if key.lower() in OutputRule.model_fields and not isinstance(item.value, dict) and not item.is_empty:
+            example = f'outputs: {{"*": {{{key}: …}}}}'
+            raise Mistake(item.line, f"`{key}` belongs under an output's name or a glob, as in `{example}`.")
+    return _mapping(node, "", _own_name, lambda rule: _section(rule, OutputRule, "task: segmentation"))
 
 
 def _options(node: Node) -> Node:

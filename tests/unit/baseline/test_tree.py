@@ -3,7 +3,8 @@ import shutil
 
 import pytest
 
-from parity.baseline.tree import BaseUnavailable, _beside, write_tree
+from parity.baseline.git import BaseUnavailable
+from parity.baseline.tree import _beside, write_tree
 from tests.support.repos import Repo
 
 POINTER = b"version https://git-lfs"

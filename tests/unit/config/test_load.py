@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from parity.config.limits import MAX_CELLS
-from parity.config.load import check_files, find_config, load_project, select
+from parity.config.load import find_config, load_project, select
+from parity.config.paths import check_files
 from parity.errors import ConfigError, UsageError
 from tests.support.configs import STORED, load_text, one_model
 

@@ -51,6 +51,8 @@ def refusal(tmp_path, monkeypatch):
         ("timeout: 10m", "it should be a valid number"),
         ("outputs: {y: {rtol: .nan}}", "finite"),
         ("outputs: {y: {atol: inf}}", "finite"),
+        ("outputs: {task: segmentation}", 'as in `outputs: {"*": {task: …}}`'),
+        ("outputs: {rtol: 1e-3}", "`rtol` belongs under an output's name"),
         ("outputs: {y: {task: segmantation}}", "Did you mean `segmentation`?"),
         ("outputs: {*: {task: embedding}}", "Put a glob that starts with * in quotes"),
         ("outputs: {“*”: {task: embedding}}", "curly quotes"),
