@@ -3,7 +3,6 @@
 Needs the dev dependencies, Chromium, npm (for GitHub's style sheet) and a colour emoji font.
 """
 
-import argparse
 import re
 import runpy
 import shutil
@@ -21,7 +20,8 @@ from parity.report import html, markdown
 from parity.report.load import load_report
 from parity.report.schema import Report
 
-DEMO = Path(__file__).parents[2] / "examples" / "demo.py"
+HERE = Path(__file__).resolve().parent
+DEMO = HERE.parents[1] / "examples" / "demo.py"
 STYLE_PACKAGE = "github-markdown-css@5.9.0"
 FRAME = """
 body { margin: 0; }
@@ -61,22 +61,18 @@ def comment_page(comment: str) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("report", type=Path, nargs="?", help="draw this report.json instead")
-    parser.add_argument("--out", type=Path, default=Path(__file__).parent)
-    args = parser.parse_args()
-    report = load_report(args.report) if args.report else demo_report()
+    report = demo_report()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 860, "height": 600}, device_scale_factor=1.5, offline=True)
         page.set_content(comment_page(markdown.render(report)))
-        page.locator("article").screenshot(path=args.out / "comment.png")
+        page.locator("article").screenshot(path=HERE / "comment.png")
 
         page.set_viewport_size({"width": 1060, "height": 600})
         page.set_content(html.render(report))
-        tables = page.get_by_role("heading", name="Errors per output").bounding_box()
-        above_tables = {"x": 0, "y": 0, "width": 1060, "height": tables["y"] - 8}
-        page.screenshot(path=args.out / "report.png", full_page=True, clip=above_tables)
+        masks = page.locator("section:has(.pictures)").first.bounding_box()
+        down_to_masks = {"x": 0, "y": 0, "width": 1060, "height": masks["y"] + masks["height"] + 10}
+        page.screenshot(path=HERE / "report.png", full_page=True, clip=down_to_masks)
 
 
 if __name__ == "__main__":

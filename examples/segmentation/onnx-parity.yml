@@ -3,8 +3,6 @@ models:
   unet:
     factory: unet.py:build
     kwargs: {classes: 4}
-    inputs:
-      image: {shape: [batch, 3, 64, 64], range: [0, 255]}
-    dims: {batch: [2, 1]}
+    samples: unet.py:samples
     outputs:
       mask: {task: segmentation}

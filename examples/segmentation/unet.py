@@ -62,6 +62,25 @@ def build(classes=4, width=16):
     """The weights are drawn from the seed. A trained model would name its checkpoint under `weights`."""
     model = UNet(classes, width)
     for layer in model.modules():
-        if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
+        if isinstance(layer, nn.Conv2d):
             nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+        elif isinstance(layer, nn.ConvTranspose2d):
+            # Equal taps, or the untrained masks would be a checkerboard.
+            layer.weight.data[:] = torch.randn(*layer.weight.shape[:2], 1, 1) / layer.in_channels**0.5
     return model
+
+
+def scene(size=96):
+    """Four coloured discs on a gradient, with pixels from 0 to 255."""
+    y, x = torch.meshgrid(torch.linspace(0, 1, size), torch.linspace(0, 1, size), indexing="ij")
+    image = torch.lerp(torch.rand(3, 1, 1), torch.rand(3, 1, 1), y) / 2
+    for left, top, radius in torch.rand(4, 3):
+        inside = torch.hypot(x - left, y - top) < 0.15 + radius / 8
+        image = torch.where(inside, torch.rand(3, 1, 1), image)
+    return 255 * image
+
+
+def samples():
+    """The batch size differs between them, so that axis is exported dynamic."""
+    for batch in (2, 1, 3):
+        yield torch.stack([scene() for _ in range(batch)])
