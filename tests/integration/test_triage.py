@@ -1,6 +1,7 @@
 """`onnx-parity triage` against the fake GitHub, over real HTTP."""
 
 import os
+import random
 import re
 import subprocess
 import sys
@@ -167,14 +168,15 @@ def test_reads_every_page_of_a_long_thread(bare_repo):
     assert bare_repo.with_label() == {solved}
 
 
-@pytest.mark.parametrize(("every", "numbered", "runs"), [(131, True, 6), (5, True, 6), (5, False, 8), (1, False, 10)])
-def test_repeated_runs_reach_every_issue_within_the_limit(bare_repo, monkeypatch, capsys, every, numbered, runs):
-    monkeypatch.setattr("random.random", lambda: 0.5)
+@pytest.mark.parametrize(("every", "step", "runs"), [(131, 1, 8), (5, 1, 8), (131, 0, 20), (5, 0, 10), (1, None, 10)])
+def test_repeated_runs_reach_every_issue_within_the_limit(bare_repo, monkeypatch, capsys, every, step, runs):
+    """`step` is what each run adds to the run number, which is unset if that is None."""
+    monkeypatch.setattr("parity.triage.order.random", random.Random(0))
     numbers = [bare_repo.open(UNSOLVED if index % every else SOLVED) for index in range(1, 401)]
     solved = {number for number in numbers if number % every == 0}
     for run in range(runs):
-        if numbered:
-            monkeypatch.setenv("GITHUB_RUN_NUMBER", str(17 + run))
+        if step is not None:
+            monkeypatch.setenv("GITHUB_RUN_NUMBER", str(17 + step * run))
         bare_repo.new_hour(180)
         bare_repo.github.requests.clear()
         triage()
