@@ -50,7 +50,8 @@ _RESPELLINGS = [
         (r"\b(do|does|did|is|are|was|were|has|have|had|could|would|should|ai)n'?t\b", r"\1 not"),
         (r"\b(it|that|this|there|what|here|everything|all|issue|problem|bug|error|fix|one)'s\b", r"\1 is"),
         (
-            r"\b(it|that)s (?=\w+ing\b|not|now|still|all|ok|fine|fixed|solved|resolved|gone|back|work|the|a\b)",
+            r"\b(it|that)s (?=\w+ing\b|not|now|still|all|ok|correct|good|fine"
+            r"|fixed|solved|resolved|gone|back|work|the|a\b)",
             r"\1 is ",
         ),
         (r"\bi'?m\b", "i am"),
@@ -69,8 +70,9 @@ _RESPELLINGS = [
     )
 ]
 _BREAK = re.compile(
-    r"[,;:](?!\d)|[()、。!?…—–]|\.(?!\w)| -+ |->|=>"
-    r"| (?=(?:but|however|although|except|whereas|because|unless|so(?! far| much| many| that)|if)\b)"
+    r"[,;:](?!\d)|(?<=[一-鿿]),|[()、。!?…—–]|\.(?!\w)| -+ |->|=>"
+    r"| (?=(?:but|however|although|except|whereas|because|unless|until|when|provided|as (?:soon|long) as"
+    r"|so(?! far| much| many| that)|if)\b)"
     r"| (?=and (?:it|i|we|now|the|then|that|this|everything|all|no|there|they|my|will|should|would)\b)"
     r"|(?=但|(?<!只)不过|可是|然而)|(?<=[一-鿿]) (?=[一-鿿])"
     r"|(?<=[\w一-鿿]) ?(?=[☀-➿\U0001f300-\U0001faff])",

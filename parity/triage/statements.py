@@ -13,7 +13,18 @@ from parity.triage.phrases import pattern
 MAX_SENTENCE = 700
 MAX_COMMENT = 5000
 
-_CLAIMS = (Cue.SOLVED, Cue.ANSWERED, Cue.SUCCEEDS, Cue.CONTENT, Cue.AGREES, Cue.FIX, Cue.SHIPPED, Cue.FIXED_IN)
+_CLAIMS = (
+    Cue.SOLVED,
+    Cue.ANSWERED,
+    Cue.UNDERSTANDS,
+    Cue.SUCCEEDS,
+    Cue.CONTENT,
+    Cue.AGREES,
+    Cue.CHEERS,
+    Cue.FIX,
+    Cue.SHIPPED,
+    Cue.FIXED_IN,
+)
 _PLAIN = (
     Cue.CHANGED,
     Cue.MEASURES,
@@ -25,6 +36,7 @@ _PLAIN = (
     Cue.RECOUNTS,
     Cue.HOUSEKEEPING,
 )
+_PRESENT = re.compile(r"(?<!that )(?<!this )(?<!which )\b(?:is|are|gives|shows|prints)\b")
 _AMENDMENT = re.compile(r"\W{0,4}(?:edit(?:ed)?|upd(?:ate)?|solution|更新|补充)(?: ?\d{1,2})?\s?[\]:：,-]", re.I)
 
 
@@ -55,6 +67,8 @@ def read(markdown: str) -> list[list[Statement]]:
 
 def _cues(clause: Clause) -> set[Cue]:
     cues = {cue for cue in _PLAIN if clause.has(cue)}
+    if (story := pattern(Cue.RECOUNTS).search(clause.text)) and _PRESENT.search(clause.text[: story.start()]):
+        cues.discard(Cue.RECOUNTS)  # "The drift is what it was" is about today.
     if clause.mood is Mood.OFFERS:
         return cues | {Cue.CHATS}
     if clause.has(Cue.IDIOM):
@@ -67,6 +81,8 @@ def _cues(clause: Clause) -> set[Cue]:
     if clause.has(Cue.CLOSES) and clause.mood is not Mood.ASKS and not clause.has(Cue.DENIES, Cue.SUPPOSES):
         cues.add(Cue.CLOSES)
     cues |= {cue for cue in (Cue.PERSISTS, Cue.DENIES, Cue.FALLS_SHORT) if pattern(cue).search(rest)}
+    if Cue.DENIES in cues and Cue.SOLVED in cues and not clause.has(Cue.WHOLE, Cue.ABSENT, Cue.CONTENT):
+        cues.discard(Cue.SOLVED)  # "That solved exactly nothing."
     if pattern(Cue.TROUBLE).search(rest) and claims.isdisjoint({Cue.SOLVED, Cue.CEASED, Cue.FIX, Cue.FIXED_IN}):
         cues.add(Cue.TROUBLE)
     return cues
@@ -74,7 +90,8 @@ def _cues(clause: Clause) -> set[Cue]:
 
 def _claims(text: str) -> tuple[set[Cue], str]:
     """The good news in a clause, and the words left over. Denied good news is news that the problem persists."""
-    claims = {Cue.OWNS} if pattern(Cue.OWNS).search(text) else set()
+    owns = pattern(Cue.OWNS).search(text)
+    claims = {Cue.OWNS} if owns and not text[: owns.start()].endswith(("not ", "不")) else set()
     rest = pattern(Cue.IDIOM).sub("_", text)
     for cue in (Cue.CEASED, Cue.ANSWERED, Cue.ABSENT):
         if match := pattern(cue).search(rest):
@@ -89,6 +106,8 @@ def _claims(text: str) -> tuple[set[Cue], str]:
                 claims.add(cue)
             elif cue is not Cue.SHIPPED:
                 return {Cue.PERSISTS}, rest
+    if Cue.CHEERS in claims:
+        claims.add(Cue.AGREES)
     if Cue.SUCCEEDS in claims:
         rest = pattern(Cue.SUCCEEDS).sub("_", rest)
     return claims, rest

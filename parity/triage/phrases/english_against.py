@@ -5,6 +5,8 @@ from parity.triage.cues import Cue
 PHRASES = {
     Cue.UNSHIPPED: r"""
         (needs?|awaiting|waiting|pending|under|in|for) ... (review|approval|ci|eyes|sign-?off) | draft | wip | unmerged
+        in (testing|qa|the (merge )?queue) | (being|getting|gets) (merged|released|published) | rewrite
+        (another|separate|later|next|second) (pr|pull request|patch) | (comes?|is|are) (next|later)$
         (my|a|private|internal|feature) (fork|branch) | locally | internal\w*
         (not|be|once|when|until|after|before) .. (merged|lands?|merges) | (will|to) (merge|land)
         (opened|submitted|sent|proposed|have an?|put up) .. (pr|pull request|ref0) | (up|open|proposed) (in|at) ref0
@@ -16,14 +18,16 @@ PHRASES = {
         (?<!-)(?!main|master|dev |develop|release|the |default|stable)\S+ branch
         (pr|pull request|patch|fix) is (up|open|ready)
     """,
+    Cue.NEEDS: r"(?<!you )(?<!no )(needs?|have to|has to|requires?) | can follow | follow-?up | to (help|find|debug)",
     Cue.PERSISTS: r"""
         still | persist(s|ed|ing)? | remain(s|ing)(?! (\w+ly )?<sound>) | continues? to | unchanged | un(re)?solved
         unfixed | regress(ed|es)
-        (same|identical|similar|exact) .. (<problem>|<symptom>|thing|here|behaviou?r|story|message|situation|question
+        (same|identical|similar|exact) .. (<problem>|<symptom>|thing|(?<=same )here|behaviou?r|story|message|situation
+        question
         boat)
-        ^same(?! as (your|the (paper|readme|table|reference)|pytorch|torch|in (pytorch|torch)))(?! (here|for me|fix
-        solution|trick) .. (work\w*|<solve>))
-        all the same | (?<!for )(?<!helped )(?<!saved )me too | \+1 | (like|as|than) (<earlier>)
+        ^same(?! as (your|the (paper|readme|table|reference)|pytorch|torch|in (pytorch|torch)))(?! .. (work\w*|<solve>))
+        all the same | (got|get|have|see) the same$ | ^and no$ | (?<!for )(?<!helped )(?<!saved )me too | \+1
+        (like|as|than) (<earlier>)
         the way (it|they) (did|was|were) | no (luck|change|difference|effect|improvement|joy|dice|success|good|avail)
         nothing .. chang\w+
         ((it|<problem>|<symptom>) (is|are|has)|it|came|comes|come|coming|brought \w+( right)?) back(?! (to|up|down|in
@@ -59,7 +63,8 @@ PHRASES = {
         (went with|switched to|moved to|migrated to|ported .. to|rewrote .. in|ended up (using|with)) (tflite
         tensorflow|openvino|tensorrt|ncnn|jax|mnn|tvm|coreml|libtorch|something else|a competitor)
         (not|no longer) (relevant|needed|interested) | lost interest | out of (time|patience|ideas)
-        (reason|why) (i|we) (opened|filed|need) | whole point | deal-?breaker | block(s|ing|er)
+        (reason|why) (i|we) (opened|filed|need) | whole point | deal-?breaker | block(s|ing|ed) (me|us|our|my) | blocker
+        please fix
         not (really|quite|entirely|completely|fully) | where it was
         (?<!i )(?<!we )(has|have|did|does) not (moved?|budged?|improved?|changed?)
         (zero|little) (effect|difference|change) | in its place
@@ -99,7 +104,8 @@ PHRASES = {
         \d+x the (latency|time|memory|cost)
     """,
     Cue.UNTRIED: r"""
-        (will|going to|gonna|let me|need to|have to|about to|plan to|want to|yet to) (?!see myself)(\S+ ){0,3}?(try
+        (will|(<me>) can|off to|going to|gonna|let me|need to|have to|about to|plan to|want to
+        yet to) (?!see myself)(\S+ ){0,3}?(try
         test|check|verify|see|change|switch|redo|fix|apply|look|retry|rerun|retrain|run|report|give it|let you know
         get back|confirm|update you|investigate|monitor|watch)
         not .. (tried|tested|checked|verified|had (a chance|time)) | (trying|testing|checking) (it|this|that|now)
@@ -112,6 +118,10 @@ PHRASES = {
         (when|once) (i|we) (get|have|am|are) | on monday | (this|the) weekend | later today | in advance | as we speak
         after lunch | (looking|look) into | investigating
     """,
+    Cue.INTENDS: r"""
+        (<me>) will | (i am|we are) (?!get|see|us|look|clos|keep|stick|serv|ship)[\w-]+ing
+        ^(?!\w*thing)\w+ing (it|that|this) (after|in a|later|soon)
+    """,
     Cue.ELSEWHERE: r"""
         on my (machine|laptop|computer|pc|box|mac|workstation|desktop)
         (work\w*|fine|correct\w*|ok) .. (before|previously|yesterday|earlier|last \w+|locally|for (you|him|her|them
@@ -119,6 +129,7 @@ PHRASES = {
         used to work
         (work\w*|fine|correct\w*|ok|pass\w*|runs?) (in|on|with|under) (the |plain |pure )?(cpu|eager|pytorch|torch
         fp32|float32|original|old\w*|previous|other|another|colab)
+        (you|he|she) (have |has )?(<solve>) it | (on|for) (yours|his|hers|theirs|user0)
         (your|his|her|their) (<problem>|case|side|end|machine) | (for|to) (you|him|her|them)$
         (colleague|coworker|teammate|friend)\S* | (other|another|different|separate|unrelated) (<problem>|thread|ticket)
         (that|the (torch|pytorch|original|other)|the \w+) one (work|is|run)\w*
@@ -129,12 +140,17 @@ PHRASES = {
         correct|ok)
         (good|glad|nice) to (know|hear) .. (is|are|works)
     """,
+    Cue.MATERIALS: r"""
+        script | repro(ducer|duction)? | repo | notebook | colab | example | archive
+        (<me>) (can|could) not (?!repro|see|tell|say|promise|think)\w+
+    """,
     Cue.HOUSEKEEPING: r"""
-        (?<!pcie )links? | url | 404 | title | formatting | markdown | (?<!from the )(?<!in the )description
+        (the|your|my|that|new|download) link | links | code block | url | 404 | title | formatting | markdown
+        (?<!from the )(?<!in the )description
         typo in the | template | attach\w+ | (re-?)?upload\w* | screenshots? | gist | zip | drive | access
         shar(ed|ing) settings? | repro (script|code|steps|repo) | reproducer | snippet
         (my|the) (post|comment|question|report) (above|now) | typo in (my|the) (post|comment|issue|report|question)
-        pasted | wrong (log|file|repo|thread|issue|button) | (merge )?conflicts? | cla
+        pasted | wrong (log|file|repo|thread|issue|button|tag|component) | (merge )?conflicts? | cla
         (seed|shape|size|length|resolution)s? .. fixed | (can not|unable to) (open|download|see|view) (the|your)
         (was|is) private | (made it|is now) public | (dim\w*|axis|axes|batch) .. fixed | here (it is|you go|is the)
         (smaller|minimal) (repro|example) | see below

@@ -4,11 +4,11 @@ from parity.triage.cues import Cue
 
 PHRASES = {
     Cue.SOLVED: r"""
-        (<it>|<problem>) (<be> |now )?(<solved>)(?! (at|to|size|shape|length|value|seed|point|the|a|an|my|\d+$))
+        (<it>|<problem>) (<be> |now )?(<solved>)(?! (at|to|size|shape|length|value|seed|point|the|a|an|my|\d+$)(?!\w))
         (<solve>) (it|this|that|everything|things|mine|(the|my|our|this|that|all|both) .. (<problem>|<symptom>)
         <problem>)
-        ^(ok |okay |yes |yep |and |so |now |all |finally |already |confirmed |i |we |have |just )*(<solved>)( (now|it
-        myself|here|indeed|then|already|finally|thanks?|thank you|thx|for (me|us)))*$
+        ^(ok |okay |yes |yep |and |but |so |now |all |finally |already |confirmed |i |we |have |just )*(<solved>)( (now
+        it|myself|here|indeed|then|already|finally|thanks?|thank you|thx|for (me|us)))*$
         ^(ok |now |finally |confirmed |i |we |have )*(<solved>) (by|with|after|via|using|through|in (the )?<build>
         on (the )?<build>)
         (problem|issue) (is )?solve | (figured|worked|sorted) (it|this|that) out
@@ -35,7 +35,8 @@ PHRASES = {
         (everything|all) (\w+ly )?(runs|looks|checks out|behaves|is behaving)( (<well>))* now
         (can|could) (now|finally) \w+ | fixed (for (me|us)|on (my|our) (side|end)) | (that|this|the \w+) one did it
         (<problem>|<symptom>) (is |has )?(disappear|go away|fix|solve|resolve)$ | lgtm
-        ^(verified|confirmed) (on|with|in) | ^looks (good|great|fine|right|correct) (on|with|in|now)
+        ^(verified|confirmed) (on|with|in)(?! .. (too|as well|today))
+        ^looks (good|great|fine|right|correct) (on|with|in|now)
         (is|was) (what|the thing that) (<solve>|did it|made it work) | (does|did) (indeed )?(fix|solve|resolve)
         (both|all|either) .. (fixed|resolved|solved)$ | (has|have) (been )?(taken care of|dealt with)
         (we|i) (are|am) (back )?(on track|in business) | success$ | ^(it is|we are) (alive|live) | nothing but green
@@ -52,7 +53,8 @@ PHRASES = {
         from \d|worse))|went away|goes away|go away|disappear\w*|vanish\w*|cleared up)
         ^(and |all |now |completely )*gone | (stopped|quit) (<symptom>|<bad>|happening|appearing|showing)
         (<problem>|<symptom>) (have |has )?stopped | (not|never) (come|came) back
-        (not|never) (recurred|returned|reappeared) | non-?issue | thing of the past
+        (not|never) (recurred|returned|reappeared) | non-?issue | ^not an? (issue|problem) (with|on|in) <version>
+        thing of the past
         (not|unable to) (make|get) it .. (<symptom>|happen)
         (?<!are )(?<!is )no more (?!ideas?|time|luck|progress|output|detections?|results?|success)\w+ | ^not anymore$
         (could|can) not .. (a single|any|one) (<problem>|<symptom>)
@@ -72,11 +74,8 @@ PHRASES = {
         (have|got) my answer | clear(s|ed) (it|that|this|things|everything|\S+ \S+) up | clear(s|ed) (up|my)
         clarifie[sd] (it|everything|things|my) | settles (it|that|the|my)
         (no|not have any) (further|more|other) (questions?|doubts?)
-        nothing (else|more|further|left) (from me|to (ask|fix|do)|needed)
-        (all|exactly|just|precisely) (what |the \w+ )?(<me>) (needed|wanted|(was|were) (looking for|after|missing
-        asking))
-        what i (needed|wanted) to know | (understand|understood|get it|clear|makes? (\w+ )?sense) .. now
-        now .. (understand|get it|clear|makes? (\w+ )?sense) | crystal clear | explains (everything|it all)
+        nothing (else|more|further|left) (from (me|us|my|our)|to (ask|fix|do)|needed)
+        what i (needed|wanted) to know
         false alarm | user error | pebkac | operator error | mystery solved | case closed
         (<problem>|mistake|fault|cause|culprit|it|this) (was|is|lies|lay) (\w+ly |all )?(on|in|with|at) (my|our) (own
         end|side|part)
@@ -94,8 +93,6 @@ PHRASES = {
         (is|was) (very |perfectly |all )?clear to me | no doubts? (left|now) | (of|from|by|to) (a \w+ in )?(my|our) own
         (bug|mistake|typo|error) in (my|our) | (it|problem|issue|this) (was|is) me$
         (tells|told|gives|gave) me (what|everything|all)
-        (that|this|it) is (all|everything|what|the (answer|confirmation|info\w*|explanation|clarification|detail
-        piece)) (that )?(<me>) (needed|need to know|wanted|(was|were) (looking for|hoping for|after|missing))
         (please )?(disregard|ignore) (this|the|my) (issue|report) | ^(please |just )?(disregard|ignore( me| this)?)$
         (entirely|all|totally|completely|purely) (my|our) (own )?(doing|fault|mistake|bad)
         (all|fully|completely|totally) (answered|understood|explained) | nothing (more |else )?to add
@@ -107,7 +104,23 @@ PHRASES = {
         exporter|runtime|converter|code)
         nothing further | (puts?|set|sets) my mind at (rest|ease) | between (the )?(chair|keyboard) and
         there (is|was) no (discrepancy|mismatch) | (<me>) (have|got) (what|all|everything) (<me>) need\w*
-        not think there is anything (left|more|else) | not (a|an) \w+ (problem|issue|bug)$
+        not think there is anything (left|more|else|to) | not (a|an) \w+ (problem|issue|bug)$
+    """,
+    Cue.UNDERSTANDS: r"""
+        (all|everything|exactly|just|precisely|is what|is the \w+) (what |that |the \w+ )?(<me>) (needed|need to know
+        wanted|(was|were) (looking for|hoping for|after|missing|asking))
+        (understand|understood|get it|clear|makes? (\w+ )?sense) .. now
+        now .. (understand|get it|clear|makes? (\w+ )?sense) | crystal clear | explains (everything|it all)
+    """,
+    Cue.WHOLE: r"""
+        (<solve>) (it|this|that|everything|(the|my|our) (problem|issue|bug))( for (me|us))?$
+        (problem|issue|bug) .. (<solved>|gone)$ | ^(<solved>)($| by| with| in) | the trick | figured
+        (that|this|one) (did|was) it | ^(that|this) work(s|ed)$
+        no longer an? (issue|problem)
+    """,
+    Cue.DELIVERY: r"""
+        upgrad\w+ | updat\w+ | (re)?install\w* | pip | pull | download\w* | get it | pick it up | releases? | <build>
+        wheels? | re-?open | ^with a test
     """,
     Cue.SUCCEEDS: r"""
         work(s|ed|ing)?(?! (on (it|a|this)|around|with you)) | match(es|ed|ing)? | agree[sd]?(?! with you) | lines? up
@@ -133,7 +146,8 @@ PHRASES = {
         (reach|hit)\w* the (paper|reported|published)\S* | (<solved>) now
         (?<!i )(?<!we )(?<!have )(?<= )(fixed|solved|resolved) (the|my|our) \w+
         (tests?|cases?|checks?|all|they|both) pass | (is|are|was) (\w+ )?(load|loaded|used|respected|honou?red)
-        (<sound>) (results?|outputs?|predictions?|values|numbers|boxes|masks|shapes?|images?)
+        (<sound>) (results?|outputs?|predictions?|values|numbers|scores|boxes|masks|shapes?|images?)
+        ^(all )?(<sound>) (after|with|once)
         (same|identical) (results?|outputs?|numbers|values|scores?) (as(?! <earlier>)|on both|in both|from both)
         no (visible )?difference between | (done|finished|through) in \d\S* | (down|up) to \d\S*(?! (in|out of|per) )
         (much|way|\d+x|times) faster | real[- ]?time | (went|gone) live | (<me>) (have )?(shipped|deployed)
@@ -165,7 +179,8 @@ PHRASES = {
         now )?gone|went away|disappeared|vanished)
         (removed|stopped|cleared|killed|eliminated|got rid of|ended) the \w+ (completely|entirely|for good|altogether)
         (<problem>|<symptom>) (is|are) not there | (could|can) not find (any|one)$
-        (did|do|have|has) not (get|see|seen|hit|had|have|got) (a single|one|any) (<problem>|<symptom>|<bad>)
+        (did|do|have|has|can) not (get|see|seen|hit|had|have|got|notice|measure) (a|one|any) .. (<problem>|<symptom>
+        <bad>)
         without (a|one) (<bad>) \w+ | no (stray|leftover|extra|duplicate|spurious|ghost|missing) \w+
     """,
     Cue.CHANGED: r"""
@@ -187,6 +202,7 @@ PHRASES = {
         ^(and |i |we )?(took|rewrote|threw|gave|made|got|went|left|kept|ran|cut) | re\w+ed
         with (\S+ ){1,3}(applied|installed|enabled|set|in place)
     """,
+    Cue.NOW: r"now | finally | ever since",
     Cue.MEASURES: r"""
         \d[\d.,]* ?(%|ms|s|secs?|seconds?|mins?|minutes?|fps|[kmg]i?b|x|tok\w*|it/s|img/s|map|db|epochs?)
         \d(\.\d+)?e-\d+ | (get|getting|got) 0?\.\d+
@@ -218,22 +234,26 @@ PHRASES = {
         version|branch)
     """,
     Cue.AGREES: r"""
-        you (are|were) (\w+ly )?(right|correct) | right you are | bingo | spot on | nailed it
-        good (catch|call|eye|spot) | indeed | exactly$ | that was it | makes? (\w+ )?sense | (that|this) explains
-        got it$ | understood | i see$ | i understand | (is|as) (expected|by design|intended) | confirmed | lifesaver
-        saved (my|me) | there we go | wow | wizard | genius | legend | hero | magic\w* | yay | hooray | woo+(hoo)?
-        phew | voil[aà] | night and day | just like that | ^a+h+a?( yes| ok\w*| right)?$ | of course | owe you
-        you rock | (the|my) (best|man|savio?ur) | that is the one | you called it
-        (good|nice|great) (find|tip|diagnosis) | ^(yes|yep|yup|yeah)$ | can confirm | beautiful | 🎉 | 🥳
+        you (are|were) (\w+ly )?(right|correct) | right you are
+        good (catch|call|eye|spot) | indeed | exactly$ | makes? (\w+ )?sense | (that|this) explains
+        got it$ | understood | i see$ | i understand | (is|as) (expected|by design|intended) | confirmed | wow
+        magic\w* | phew | ^a+h+a?( yes| ok\w*| right)?$ | of course | you rock | (the|my) (best|man|savio?ur)
+        (good|nice|great) (find|tip|diagnosis) | ^(yes|yep|yup|yeah)$ | can confirm | beautiful
         (thanks?|thank you|thx) .. for .. (explain\w*|explanation|clarif\w+|answer)
-        ^(brilliant|amazing|fantastic|incredible|superb)$ | there (it|they) (is|are) | more like it | at last
-        never would have | would never have | a beer | a coffee
+        ^(brilliant|amazing|fantastic|incredible|superb)$ | never would have | would never have
         ^(great|awesome|excellent|nice) (tool|library|project|work|stuff|support)$
+    """,
+    Cue.CHEERS: r"""
+        bingo | spot on | nailed it | that was it | ^that is it$ | that is the one | you called it | life ?saver
+        saved (my|me) | made my (day|week) | there we go | wizard | genius | legend | hero | yay | hooray | woo+(hoo)?
+        voil[aà] | night and day | just like that | owe you | ^(and )?there (it|they|he|she) (is|are)$ | more like it
+        at last
+        a (beer|coffee) | 🎉 | 🥳
     """,
     Cue.CONTENT: r"""
         good enough | (fine|ok|okay|enough|acceptable|sufficient|works|good) (for|by|with) (me|us|my|our)
-        can live with | (happy|satisfied|content) with | (that|this|it) will do
-        (suits|covers|meets|serves|fits) (me|us|my|our) | all (<me>) need | (<me>) (am|are) (happy|fine|good|satisfied)
+        can live with | (happy|satisfied|content|i am fine|we are fine) with | (that|this|it) will do
+        (suits|covers|meets|serves|fits) (me|us|my|our) | all (<me>) need | (<me>) (am|are) (happy|fine|good|satisfied)$
         do not mind | (sticking|stick|staying|going) with (that|this|it) | (is|are) (\w+ly )?acceptable
         (i will|we will) take it | no complaints | plenty (for|fast|good) | (fast|close|accurate) enough
         (not|no) need (to|for) (spend|fix|keep|change|bother|a fix|anything|more|further)
@@ -260,9 +280,10 @@ PHRASES = {
         restore[sd] | revert(s|ed) the (change|commit) that | no longer
     """,
     Cue.SHIPPED: r"""
-        merged | landed | released | shipped | ships | published | tagged | backported | cherry-picked | committed
+        (?<!being )(?<!getting )(?<!gets )(?<!the )(merged|landed|released|shipped|published|tagged|backported
+        cherry-picked|committed)
         rolled out | deployed | (went|gone|made it|got) (in|into|out)(?! of)
-        (is|are) (now |already )?(out|live|available|in$) | (pushed|cut|uploaded) ... (?!ref0)(<build>|release)
+        (is|are) (now |already )?(out(?! of)|live|available|in$) | (pushed|cut|uploaded) ... (?!ref0)(<build>|release)
         (is|are|been) (now |already |also )?(available |included |up )?(in|on|part of|since|from) (the |release[ ]
         version )?(?!ref0)(<build>)
         (?!ref0)(<build>) .. (contains?|includes?|has|have|carries|brings|comes with|fixes|resolves|addresses|corrects)

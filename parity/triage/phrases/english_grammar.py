@@ -67,7 +67,7 @@ PHRASES = {
         ^(so |and |but )?(did|does|do|is|are|has|have|was|were|can|could|would|will|should|shall) (you|u|i|we|any\w+
         some(one|body))
         ^(so |and |but )?(does|is|has|was|can|could|will) (it|this|that|there)
-        ^did (it|this|that) (work|help|fix|solve)
+        ^did (it|this|that) (work|help|fix|solve) | or not$ | ^any chance
         ^(?!which is|what is (more|left))(how|why|what|which|where|when) (to|do|does|did|can|could|should|is|are
         about|\w+ (do|did|are) you)
         ^any(one|body)? (\w+ )?(news|updates?|progress|luck|ideas?|solutions?|fix\w*|solv\w+|know) | wonder\w*
@@ -76,13 +76,15 @@ PHRASES = {
         ^(so |and |but )?(does|is|has|will|would|can|could) (the|my|your|our|\w+ing)
     """,
     Cue.SUPPOSES: r"""
-        if | unless | whether | in case | provided | assum\w+ | suppos\w+ | presum\w+
+        if | unless | whether | ^(had|should) (it|that|this) | ^(so )?either | in case | provided | assum\w+ | suppos\w+
+        presum\w+
         (?<!was )(?<!were )hop(e|es|ing|efully) | wish | maybe | perhaps | probably | possibly | guess(ing)? | in theory
         fingers crossed | until | as soon as .. (is|are|lands|ships|gets) (in|merged|released|out|fixed|available)\w*
         ^as soon as | doubt | (once|when) .. (is|are|gets|lands|merges|ships|you)
-        ^once (?!(i|we|it) (\w+ed|set|did|put|got|had|was))\w+ | as long as | (<me>) (thought|expected|suspect|was told)
+        ^(once|when) (?!(i|we|it) (\w+ed|set|did|put|got|had|was))\w+ | as long as
+        (<me>) (thought|expected|suspect|was told|was sure)
         (?<!you )(?<!i )((says?|said)(?!$)|wrote that|writes|mention\w+ that|told|read (that|somewhere)|claims?
-        claimed|according to|reportedly|allegedly|marked as|heard)
+        claimed|according to|reportedly|allegedly|marked as|heard|promise[sd]|(suggests|states|insists) that)
         not sure
     """,
     Cue.HEDGES: r"""
@@ -90,6 +92,7 @@ PHRASES = {
         will(?! (do|take it)) | going to | gonna | likely | must
         (?<!no )(needs?|wants?|plan\w*|try\w*|tried|has|have|yet|waiting|like|love|how|attempt\w*|meant|aims?) to
         normally (fix|solv)\w+ | usually | (can|to) be (<solved>) | please (fix|solve) | sounds? like
+        looks like (it|that|this) (solves|fixes)
         i (think|believe) | waiting for
     """,
     Cue.OFFERS: r"""
@@ -99,7 +102,10 @@ PHRASES = {
     Cue.TO_READERS: r"""
         (if|in case) (any|some)(one|body)( else)? | in case it helps | (not sure|no idea) (why|what|how|which)
     """,
-    Cue.DENIES: r"not | no | never | none | nothing | neither | nor | nobody | hardly | barely | unable | far from",
+    Cue.DENIES: r"""
+        not | no | never | none | nothing | neither | nor | nobody | hardly | barely | unable | far from
+        fail(s|ed)? to
+    """,
     Cue.FALLS_SHORT: r"""
         (?<!i )(?<!we )(?<!you )(is|are|does|do|will|would|has|have) not(?! (needed|necessary|required|related
         documented|mention\w*|matter|your|a bug))
@@ -135,8 +141,10 @@ PHRASES = {
         (about|going) to (open|file|report) .. (issue|bug|thing) | not worry | no need (to|for)(?! (keep|leave))
         (not|nothing) (in|with|to do with) (your|you)\w* | ^oh no
         ^not (yours|you|the (library|lib|model|exporter|tool)\S*)$ | (my|our) (own )?bug
-        no (need|reason) to (keep|leave) .. open | never would have | would never have
+        (no (need|reason) to|not think .. needs to) (keep|leave|stay) .. open | not need (it|this) open
+        never would have | would never have
         (i|we) did not (change|touch|do) anything | (can not|could not) tell .. apart | do not (forget|hesitate)
+        (leav|past|post|keep)\w+ the (old )?(error|message|log|trace\w*) (here )?for
         back to zero | still(?= (fast|good|fine|stable|solid|acceptable|within|plenty|going strong))
     """,
     Cue.CHATS: r"""
@@ -146,7 +154,8 @@ PHRASES = {
         got it)( \S+)?$
         regards | no worries | been there | glad | happy to | welcome | congrat\w+ | well done | enjoy | have fun
         pleasure | anytime | (good|great|nice) (to (hear|know|see)|luck|work|job) | happy \w+ing | help(ed|ful|s)
-        useful | curio\w+ | off[- ]topic | for (the record|reference|posterity|future \w+) | bookmark\w* | prs?
+        useful | curio\w+ | off[- ]topic | search engines?
+        for (the record|reference|posterity|future \w+) | bookmark\w* | prs?
         contribut\w+ | sharing | docs? | document\w+ | faq | readme | tutorial | wiki | blog | changelog | release notes
         worth \w+ing | (would|might) be (nice|good|great|worth)
         (will|going to) (upgrade|update|pull|install|add|write|send|open|do|bump) | ^(cc )?(user0 ?)+$
@@ -158,6 +167,12 @@ PHRASES = {
         pr|patch|with|\w+ing)
         try | what if | how about | does \S+ help | mind \w+ing | give .. a (try|go|shot|spin)
     """,
+    Cue.PROBES: r"""
+        narrow\w* .. down | rule .. out | isolate | (as a|to) (sanity|double)[- ]check
+        to (see|check|find out) (whether
+        where|which)
+    """,
+    Cue.ASKS_DETAIL: r"how | what | which | where | when | why | who | share | post",
     Cue.YES: r"""
         ^(user0 |oh |ah |hi )*(yes+|yep|yup|yeah|ya|correct|indeed|sure did|absolutely|confirmed|it (did|does|is
         has)$|i did$)(?! (i|we) (tried|did try|saw|have tried))
@@ -172,8 +187,11 @@ PHRASES = {
         (can|shall|ok to|good to) .. closed? | do the (trick|job) | answer\w* your
         (work|help|working|ok|good|fine)( (now|for you|out|then))+
         (did|does) (it|that|this|the \w+|\w+ing( \S+){0,4}) (work|help)$ | any luck | all good
-        did (that|this|it) (get|give) you | (how|any) .. (go|better|success)
-        was (that|this) (it|the (cause|<problem>)) | (able|manage\w*) to (get|make|fix|solve|resolve)
+        everything (ok|okay|fine|good|working)
+        did (that|this|\w+ing) (?!(\S+ ){0,4}(<symptom>|happen|print|change|also))\w+
+        (how|any) .. (go|better|success)
+        was (that|this) (it|the (cause|<problem>))
+        (able|manage\w*) to (?!try|test|check|look|run|repro|share|see|find)\w+
     """,
     Cue.ASKS_IF_THERE: r"still .. (<problem>|<symptom>|<recur>|relevant|hav\w+|need\w*) | persists?",
     Cue.ASKS_HOW: r"""
