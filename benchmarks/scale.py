@@ -27,7 +27,7 @@ class Norm(nn.Module):
 
 def stack(layers, width, overflows):
     model = nn.Sequential(*(nn.Linear(width, width) for _ in range(layers)))
-    return model.insert(layers // 2, Norm()) if overflows else model
+    return model.insert(layers - 1, Norm()) if overflows else model
 
 def conv():
     return nn.Sequential(nn.Conv2d(3, 8, 3, padding=1), nn.ReLU(), nn.Conv2d(8, 8, 1))

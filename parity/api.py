@@ -43,7 +43,8 @@ def check(model: nn.Module, example_inputs: Any, **options: Unpack[_Options]) ->
     from torch import nn
 
     from parity import names
-    from parity.config.load import check_files, spec_from
+    from parity.config.load import spec_from
+    from parity.config.paths import check_files
     from parity.config.project import Declared
     from parity.errors import UsageError
     from parity.model import live, nested

@@ -18,6 +18,7 @@ _PROVIDER_SPELLINGS = {
     "cpuexecutionprovider": "cpu",
     "cudaexecutionprovider": "cuda",
     "tensorrtexecutionprovider": "tensorrt",
+    "gpu": "cuda",
     "trt": "tensorrt",
     "trt_engine": "trt-engine",
 }

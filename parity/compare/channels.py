@@ -11,7 +11,7 @@ from parity.compare.budgets import FP32, WIDENING_CAP, WIDENING_MARGIN, Budget
 from parity.compare.metrics import blocks, measure, ratio, widen
 from parity.compare.pairs import Array, Fault
 from parity.compare.reruns import Reruns, alike
-from parity.compare.words import percent
+from parity.words import percent
 
 _GAP = 8.0
 # Along an axis this narrow each channel may mean something else, so each is also judged alone.

@@ -9,7 +9,7 @@ from parity.compare.budgets import Budget
 from parity.compare.metrics import Gap, Measurement, blocks, count_differing, widen
 from parity.compare.pairs import Array, Arrays, Fault
 from parity.compare.tasks import TaskResult, as_rows
-from parity.compare.words import counted, some_of
+from parity.words import counted, some_of
 
 TOP_K = 5
 

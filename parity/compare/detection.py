@@ -13,9 +13,9 @@ from parity.compare.metrics import Gap, measure
 from parity.compare.pairs import Array, Arrays, Fault, Outcome, Pair
 from parity.compare.reruns import Reruns
 from parity.compare.rules import elementwise
-from parity.compare.words import counted, percent
 from parity.names import Precision
 from parity.report.schema import Output
+from parity.words import counted, percent
 
 
 @dataclass

@@ -12,7 +12,7 @@ from parity.compare.budgets import FP32, WIDENING_CAP, WIDENING_MARGIN, Budget
 from parity.compare.metrics import Gap, Measurement, flat_blocks, measure, widen
 from parity.compare.pairs import Array, Arrays, Fault
 from parity.compare.reruns import Reruns
-from parity.compare.words import figure, percent
+from parity.words import figure, percent
 
 # An output this small can be near zero by chance in one sample.
 _TINY = 16

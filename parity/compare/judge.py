@@ -12,10 +12,10 @@ from parity.compare.output import OutputJudge, budget_for
 from parity.compare.pairs import Arrays, Outcome, Pair, Probes, Verdict
 from parity.compare.reruns import Reruns
 from parity.compare.rules import rule_for, sets_tolerance
-from parity.compare.words import counted, figure
 from parity.config.schema import OutputRule
 from parity.names import Precision
 from parity.report.schema import Output
+from parity.words import capital, counted, figure, quoted
 
 __all__ = ["Arrays", "Pair", "Probes", "Verdict", "judge"]
 
@@ -34,7 +34,7 @@ def judge(
     outputs = _one_each(outcomes, panel.rules)
     warnings = [warning for outcome in outcomes for warning in outcome.warnings]
     if panel.unexpected:
-        warnings.append(f"ONNX also returns {_listed(list(panel.unexpected))}, with nothing in PyTorch to compare to.")
+        warnings.append(f"ONNX also returns {quoted(list(panel.unexpected))}, with nothing in PyTorch to compare to.")
     if failed := [outcome for outcome in outcomes if outcome.faults]:
         samples = sorted({fault.sample for outcome in failed for fault in outcome.faults})
         return Verdict("fail", _why_failed(failed, samples, len(outputs), len(pairs)), outputs, warnings, samples)
@@ -104,15 +104,6 @@ def _one_each(outcomes: list[Outcome], order: Iterable[str]) -> list[Output]:
     return [kept[name] for name in order if name in kept]
 
 
-def _listed(names: list[str]) -> str:
-    shown = ", ".join(f"`{name}`" for name in names[:3])
-    return shown + (f" and {len(names) - 3} more" if len(names) > 3 else "")
-
-
-def _capital(phrase: str) -> str:
-    return phrase[0].upper() + phrase[1:]
-
-
 def _why_failed(failed: list[Outcome], samples: list[int], outputs: int, total: int) -> str:
     fault, name = failed[0].faults[0], failed[0].outputs[0].name
     where = [f"output `{name}`"] if outputs > 1 or name != "output" else []
@@ -123,7 +114,7 @@ def _why_failed(failed: list[Outcome], samples: list[int], outputs: int, total: 
         notes.append(f"{counted(len(failed) - 1, 'other output')} too")
     if 0 not in samples:
         notes.append("the first sample matches")
-    return _capital(fault.finding) + (f" ({'; '.join(notes)})." if notes else ".")
+    return capital(fault.finding) + (f" ({'; '.join(notes)})." if notes else ".")
 
 
 def _why_inconclusive(outcomes: list[Outcome], idle: list[Output]) -> str | None:

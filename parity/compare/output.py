@@ -15,10 +15,10 @@ from parity.compare.reruns import Reruns
 from parity.compare.rules import elementwise, sets_tolerance
 from parity.compare.segmentation import Segmentation
 from parity.compare.tasks import TaskCheck, TaskResult
-from parity.compare.words import counted, percent, some_of
 from parity.config.schema import OutputRule
 from parity.names import Precision
 from parity.report.schema import Output
+from parity.words import counted, percent, some_of
 
 
 def budget_for(reference: Array, precision: Precision) -> Budget:

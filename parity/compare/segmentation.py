@@ -9,7 +9,7 @@ from parity.compare.budgets import Budget
 from parity.compare.metrics import Gap, Measurement, blocks, whole_numbers, widen
 from parity.compare.pairs import Array, Arrays, Fault
 from parity.compare.tasks import TaskResult
-from parity.compare.words import percent
+from parity.words import percent
 
 # A class with fewer pixels has no IoU to speak of, and a mask with fewer in its foreground may go blank unremarked.
 _CLASS_PIXELS = 64

@@ -2,8 +2,8 @@
 
 from parity.compare.metrics import Measurement
 from parity.compare.pairs import Array
-from parity.compare.words import counted, some_of
 from parity.names import Precision
+from parity.words import counted, some_of
 
 MISSING = "ONNX does not return this output"
 

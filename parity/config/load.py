@@ -16,8 +16,6 @@ from parity.config.schema import Config, ModelSpec, Section
 from parity.config.tree import Mistake, Node
 from parity.errors import ConfigError, UsageError
 
-__all__ = ["check_files", "find_config", "load_project", "select", "spec_from"]
-
 _SEARCH_ORDER = ("onnx-parity.yml", "onnx-parity.yaml", ".github/onnx-parity.yml", ".github/onnx-parity.yaml")
 _INIT = "`onnx-parity init model.py:build --shape 1,3,224,224`"
 # With no list, the machine decides: at most the CPU and every GPU provider.

@@ -42,11 +42,7 @@ class Case:
     def fp32(self) -> Made | None:
         if impossible(self.model.spec, "fp32", is_torch=self.model.is_torch):
             return None
-        try:
-            return self.graphs.of("fp32")
-        except Failure:
-            self.model.limits()
-            return None
+        return self.graphs.if_possible(self.model.spec.source("fp32") or "dynamo")
 
     @property
     def trusted(self) -> Target:
@@ -55,14 +51,7 @@ class Case:
         return Target(provider="emulated" if is_half else "cpu", precision=self.precision, optimize=False)
 
     def attempt(self, made: Made, target: Target) -> Trial | None:
-        """Judged as the cell is, on every sample. None if it could not be run."""
-        try:
-            trial = try_out(self.model, made, target, self.precision, keep=False)
-        except (Failure, Unavailable):
-            self.model.limits()
-            return None
-        trial.discard()
-        return trial
+        return attempt(self.model, made, target, self.precision)
 
     def passes(self, made: Made, target: Target) -> Trial | None:
         trial = self.attempt(made, target)
@@ -116,6 +105,17 @@ class Case:
             self.diagnosis.depth += [point for point in stretch if point.culprit] or [worst]
 
 
+def attempt(model: Model, made: Made, target: Target, judged_as: Precision) -> Trial | None:
+    """An experiment on every sample. None if it could not be run."""
+    try:
+        trial = try_out(model, made, target, judged_as, keep=False)
+    except (Failure, Unavailable):
+        model.limits()
+        return None
+    trial.discard()
+    return trial
+
+
 def place(culprits: Sequence[Culprit]) -> str:
     """The first culprit as a phrase: `Mul` in `norm` (`net.py:12`)."""
     first = culprits[0]
@@ -128,7 +128,3 @@ def place(culprits: Sequence[Culprit]) -> str:
     notes = [f"`{first.source}`"] if first.source else []
     notes += [f"and {others} more place{'s' if others > 1 else ''}"] if others else []
     return f"{phrase} ({'; '.join(notes)})" if notes else phrase
-
-
-def capital(sentence: str) -> str:
-    return sentence[0].upper() + sentence[1:]

@@ -1,14 +1,16 @@
 """The stage of a fault, found by taking the stages away one at a time."""
 
+import contextlib
 import math
 from pathlib import Path
 
-from parity.diagnose import export_stage, precision_stage, runtime_stage
+from parity.diagnose import error_stage, export_stage, precision_stage, runtime_stage
 from parity.diagnose.case import PLAIN_CPU, Case
 from parity.measure.graphs import Graphs
 from parity.measure.model import Model, OutOfTime
 from parity.measure.trials import Trial
 from parity.names import GPU_PROVIDERS
+from parity.providers.base import Target
 from parity.report.schema import Diagnosis
 from parity.sources import one_line
 
@@ -32,6 +34,11 @@ class Diagnoser:
         except Exception as error:
             _add(case.diagnosis, f"The diagnosis could not go further: {one_line(str(error))}.")
         return case.diagnosis
+
+    def explain_error(self, target: Target) -> Diagnosis | None:
+        with contextlib.suppress(Exception), self._model.within(self._model.spec.diagnosis_timeout):
+            return error_stage.explain(self._model, self._graphs, target)
+        return None
 
     def _explain(self, case: Case) -> None:
         target, made = case.trial.target, case.trial.made

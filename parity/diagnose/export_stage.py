@@ -2,10 +2,10 @@
 
 from parity.compare.budgets import budget
 from parity.config.schema import EXPORTERS
-from parity.diagnose.case import PLAIN_CPU, Case, capital, place
+from parity.diagnose.case import PLAIN_CPU, Case, place
 from parity.diagnose.jobs import FindDeparture, FindUnsteady
 from parity.measure.trials import Trial
-from parity.workers.wire import Failure
+from parity.words import capital
 
 _TOLERANCES = (2e-5, 3e-4)
 
@@ -72,8 +72,5 @@ def _when(case: Case, plain: Trial) -> str:
 
 
 def _export_again(case: Case, exporter: str, *, optimize: bool = True) -> Trial | None:
-    try:
-        return case.attempt(case.graphs.exported(exporter, "fp32", optimize=optimize), PLAIN_CPU)
-    except Failure:
-        case.model.limits()
-        return None
+    made = case.graphs.if_possible(exporter, optimize=optimize)
+    return case.attempt(made, PLAIN_CPU) if made else None

@@ -14,13 +14,13 @@ from onnx import ModelProto, NodeProto, TensorProto, helper
 from parity.arrays import Array, Arrays
 from parity.compare.judge import Pair, judge
 from parity.compare.metrics import relative_error
-from parity.compare.words import percent
 from parity.diagnose import lift
 from parity.diagnose.findings import Loss, NodeError
 from parity.diagnose.jobs import OwnErrors
 from parity.diagnose.pieces import Cutter
 from parity.graph import files, origins, walk
 from parity.providers.base import Refused
+from parity.words import percent
 
 _MASKED_BELOW = -6e4
 _PLOTTED_ELEMENTS = 1 << 16
@@ -147,6 +147,8 @@ def _explain(
 
 
 def _int8_loss(truth: Array, low: float, high: float, step: float) -> Loss:
+    if not math.isfinite(step):
+        return Loss("overflow", math.inf, float(np.iinfo(np.int8).max))
     margin = 0.1 * (high - low)
     if truth.size and (truth.max() > high + margin or truth.min() < low - margin):
         return Loss("overflow", _peak(truth), max(high, -low))

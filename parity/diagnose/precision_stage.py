@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from parity.diagnose import keep_fp32
-from parity.diagnose.case import PLAIN_CPU, Case, capital, place
+from parity.diagnose.case import PLAIN_CPU, Case, place
 from parity.diagnose.findings import Loss, NodeError
 from parity.diagnose.jobs import OwnErrors
+from parity.words import capital, quoted
 
 _FEW_UNITS = 3
 
@@ -43,10 +44,8 @@ def explain(case: Case) -> None:
     if case.precision == "amp" and keep_fp32.applies(case):
         keep_fp32.rerun_with(case, units)
     if not diagnosis.fix:
-        listed = ", ".join(f"`{unit}`" for unit in units[:5]) + (" and more" if len(units) > 5 else "")
-        diagnosis.summary += (
-            f" Simulated with {listed} in fp32, the graph is within budget: change that in your export."
-        )
+        simulated = f"Simulated with {quoted(units, 5)} in fp32, the graph is within budget"
+        diagnosis.summary += f" {simulated}: change that in your export."
     keep_fp32.name_nodes(case)
 
 

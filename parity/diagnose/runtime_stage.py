@@ -5,13 +5,14 @@ from functools import partial
 from pathlib import Path
 
 from parity.diagnose import keep_fp32
-from parity.diagnose.case import Case, capital, place
+from parity.diagnose.case import Case, place
 from parity.diagnose.findings import Bisected, NodeError
 from parity.diagnose.jobs import Bisect, ListPasses, OwnErrors, Reproduce
 from parity.diagnose.search import Search
 from parity.names import TENSORRT_PROVIDERS
 from parity.providers.base import Target
 from parity.report.schema import Fix
+from parity.words import capital
 
 _ENGINE_BUILDS = 40
 _SESSION_BUILDS = 400

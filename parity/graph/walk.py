@@ -84,6 +84,7 @@ def opset(model: ModelProto) -> int:
 
 def with_types(model: ModelProto) -> ModelProto:
     """A copy in which values have types. An operator that ONNX does not know is taken to keep its input's type."""
+    drop_types_of_weights(model)
     typed = onnx.shape_inference.infer_shapes(model)
     types = element_types(typed)
     for graph in reversed(list(all_graphs(typed.graph))):
@@ -94,6 +95,14 @@ def with_types(model: ModelProto) -> ModelProto:
                 types[unknown[0]] = floats[0] if floats else known
                 graph.value_info.append(onnx.helper.make_tensor_value_info(unknown[0], types[unknown[0]], None))
     return typed
+
+
+def drop_types_of_weights(model: ModelProto) -> None:
+    """A weight knows its own type. The float16 converter also declares one, wrongly, for those it leaves in fp32."""
+    for graph in all_graphs(model.graph):
+        weights = {tensor.name for tensor in graph.initializer}
+        if any(info.name in weights for info in graph.value_info):
+            replace(graph.value_info, [info for info in graph.value_info if info.name not in weights])
 
 
 def element_types(model: ModelProto) -> dict[str, int]:

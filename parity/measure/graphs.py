@@ -71,6 +71,14 @@ class Graphs:
             for file in set(self.folder.glob("*.*")) - files:
                 file.unlink()
 
+    def if_possible(self, source: str, *, optimize: bool = True) -> Made | None:
+        """An fp32 export for an experiment. Raises only when time has run out."""
+        try:
+            return self.exported(source, "fp32", optimize=optimize)
+        except Failure:
+            self._model.limits()
+            return None
+
     def reference(self) -> Made:
         """Of a bare ONNX file."""
         return self.exported(self._spec.reference or self._spec.export["fp32"], "fp32")
@@ -104,8 +112,8 @@ class Graphs:
 
         def make() -> Made:
             # A function of the user's may run other programs, whose inputs cannot be seen, so it always runs.
-            cached = cache and model.built.identity and job.source in EXPORTERS and job.device == "cpu"
-            key = key_of("export", model.host.identity, model.built.identity, what) if cached else ""
+            cached = cache and model.identity and job.source in EXPORTERS and job.device == "cpu"
+            key = key_of("export", model.host.identity, model.identity, what) if cached else ""
             known = cache.peek(key, Exported) if cache and key else None
             current = known and footprint.measure(known.footprint, model.home) == known.footprint
             if cache and known and current and cache.restore(key, self.folder):

@@ -15,7 +15,7 @@ from parity.compare.judge import Pair, Verdict, judge
 from parity.config.project import Declared
 from parity.measure.host import Host
 from parity.model.inputs import Inputs
-from parity.model.jobs import Build, Built, Rerun, Tree
+from parity.model.jobs import Build, Built, Hold, Rerun, RunSamples, Tree
 from parity.workers.wire import Failure, Job
 from parity.workers.worker import GIB, Limits, Worker
 
@@ -40,30 +40,35 @@ class Setting:
 
 
 class Model:
-    def __init__(
-        self, setting: Setting, declared: Declared, folder: Path, worker: Worker, given: Inputs | None
-    ) -> None:
+    built: Built
+    identity: str | None
+    _worker: Worker
+
+    def __init__(self, setting: Setting, declared: Declared, folder: Path, given: Inputs | None) -> None:
         self.host, self.cache, self.home = setting.host, setting.cache, setting.tree.home
         self.declared, self.spec, self.folder = declared, declared.spec, folder
         self.is_torch = bool(self.spec.factory or setting.live)
-        self._worker = worker
         self._deadline = float("inf")
         self._reruns: dict[tuple[float | None, int], list[Arrays] | None] = {}
-        threads = max(1, self.host.cores // min(self.host.cores, self.host.side_by_side))
+        threads = max(1, self.host.cores // self.host.side_by_side)
         self._build = Build(
             declared, setting.tree, folder, threads, bool(self.cache), setting.strict_rules, given, setting.live
         )
-        self.built: Built = worker.call(self._build, "Building and running the model", self.limits())
 
     @classmethod
     @contextlib.contextmanager
     def open(cls, setting: Setting, declared: Declared, folder: Path, given: Inputs | None = None) -> Iterator["Model"]:
         """Raises Failure if the model cannot be built or run. The folder outlives the model."""
-        spec = declared.spec
-        with setting.host.model_worker(with_torch=bool(spec.factory or spec.samples or setting.live)) as worker:
-            model = cls(setting, declared, folder, worker, given)
-            with setting.host.reserve(_MEMORY_PER_WEIGHT_BYTE * model.built.weight_bytes):
-                yield model
+        model = cls(setting, declared, folder, given)
+        with setting.host.model_worker(with_torch=model.is_torch or bool(declared.spec.samples)) as worker:
+            worker.call(model._build, "Building the model", model.limits())
+            # Exports start from a model that has seen the example alone, as the user's do. A table that grew to fit
+            # the other samples would otherwise hide that the graph cannot grow it.
+            with worker.fork() as model._worker:
+                model.built = worker.call(RunSamples(), "Running the model", model.limits())
+                model.identity = model._worker.call(Hold(model.built), "Reading the weights", model.limits())
+                with setting.host.reserve(_MEMORY_PER_WEIGHT_BYTE * model.built.weight_bytes):
+                    yield model
 
     def limits(self) -> Limits:
         left = self._deadline - time.monotonic()
@@ -92,9 +97,9 @@ class Model:
         """The same, with a GPU in sight. That takes a second build, which must give the same reference."""
         folder = self.folder / "on-gpu"
         with self.host.gpu() as gpu, self.host.model_worker(with_torch=True, gpu=gpu) as worker:
-            worker.call(
-                replace(self._build, folder=folder, identify=False, given=self.built.inputs), doing, self.limits()
-            )
+            build = replace(self._build, folder=folder, identify=False, given=self.built.inputs)
+            worker.call(build, doing, self.limits())
+            worker.call(Hold(self.built), doing, self.limits())
             if agreement([arrays.sample(folder / "reference", 0)], [self.reference(0)]).status == "fail":
                 raise Failure("Built a second time, the model gives other outputs.")
             return worker.call(job, doing, self.limits())

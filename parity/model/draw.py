@@ -17,7 +17,8 @@ from parity.workers.wire import Failure
 
 Sizes = dict[str, int]
 _FEWEST_SAMPLES = 3
-_CALIBRATION_SAMPLES = 16
+_CALIBRATION_SAMPLES = (16, 128)
+_CALIBRATION_ELEMENTS = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,16 @@ def declared_samples(declared: Declared) -> Iterator[Drawn]:
 
 
 def calibration_samples(declared: Declared) -> Iterator[dict[str, Array]]:
-    """More samples of the example's size, where all inputs are drawn."""
-    if not any(spec.file for spec in declared.spec.inputs.values()):
-        example = {name: sizes[0] for name, sizes in _sizes(declared).items()}
-        yield from (_draw_all(declared, example, 1_000_000 + index) for index in range(_CALIBRATION_SAMPLES))
+    """More samples of the declared sizes, where all inputs are drawn. Small ones need more to show their range."""
+    if not declared.spec.inputs or any(spec.file for spec in declared.spec.inputs.values()):
+        return
+    elements, declared_sizes = 0, [sizes for sizes, invented in _plan(declared) if invented is None]
+    for index, sizes in zip(range(_CALIBRATION_SAMPLES[1]), itertools.cycle(declared_sizes), strict=False):
+        if index >= _CALIBRATION_SAMPLES[0] and elements >= _CALIBRATION_ELEMENTS:
+            return
+        sample = _draw_all(declared, sizes, 1_000_000 + index)
+        elements += sum(array.size for array in sample.values())
+        yield sample
 
 
 def _sizes(declared: Declared) -> dict[str, list[int]]:

@@ -41,7 +41,8 @@ class Flat(nn.Module):
         self.training = False
         self._call, self._inputs, self._outputs = call, inputs, outputs
 
-    def forward(self, *tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    def forward(self, tensors: tuple[torch.Tensor, ...]) -> tuple[torch.Tensor, ...]:
+        """Not `*tensors`: torch 2.9 cannot write its shape guards for that."""
         given = dict(zip(self._inputs, tensors, strict=True))
         found = output_leaves(self._call.changed(lambda name, _: given[name]).apply(getattr(self, WRAPPER)))
         names = self._outputs if all(name in found for name in self._outputs) else list(found)
@@ -78,8 +79,7 @@ def write(subject: TorchSubject, job: Export, inputs: Inputs, outputs: Sequence[
     except Failure:
         raise
     except (Exception, SystemExit) as error:
-        other = [f" Try `export: {name}`." for name in EXPORTERS if job.source in EXPORTERS and name != job.source]
-        message = f"The export with `{job.source}` failed: {describe(error, subject.home)}.{''.join(other)}"
+        message = f"The export with `{job.source}` failed: {describe(error, subject.home)}."
         raise Failure(message.replace(f"{WRAPPER}.", "")) from error
     if not path.is_file():
         raise Failure(subject.declared.at(job.key, f"`{job.source}` wrote no file at the path that it was given."))
@@ -91,7 +91,8 @@ def _check_types(path: Path) -> None:
     try:
         onnx.shape_inference.infer_shapes(files.load(path), check_type=True)
     except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError) as error:
-        raise Failure(f"Under autocast the exporter wrote a graph with mixed types: {one_line(str(error))}.") from None
+        cause = one_line(str(error)).replace(f"/{WRAPPER}", "")
+        raise Failure(f"Under autocast the exporter wrote a graph with mixed types: {cause}.") from None
 
 
 def _with_torch(
@@ -105,7 +106,7 @@ def _with_torch(
         "opset_version": subject.declared.spec.opset,
     }
     module: nn.Module = Flat(subject.model, call, list(given), outputs)
-    example = tuple(given.values())
+    example: tuple[Any, ...] = (tuple(given.values()),)
     if job.source == "dynamo":
         export = functools.partial(torch.onnx.export, module, example, str(path), dynamo=True, verbose=False, **options)
         try:

@@ -1,4 +1,4 @@
-"""What the parent can ask of a model's worker. After `Build`, the other jobs run in copies of that worker."""
+"""What the parent can ask of a model's worker. `Build`, `RunSamples` and `Hold` come first, in that order."""
 
 import importlib
 from dataclasses import dataclass, field
@@ -49,16 +49,11 @@ class Built:
     optional: list[str]
     weight_bytes: int
     warnings: list[str]
-    identity: str | None
-    """A digest of the weights, the user's code, the inputs and the reference. None if it was not asked for."""
 
 
 @dataclass(frozen=True)
-class Build(Job[Built]):
-    """Builds the model, and writes `inputs/`, `reference/` and `again/` under the folder.
-
-    `again/0` is the first sample run once more, after the others.
-    """
+class Build(Job[None]):
+    """Builds the model, writes its samples to `inputs/` under the folder, and runs the export example."""
 
     declared: Declared
     tree: Tree
@@ -72,10 +67,32 @@ class Build(Job[Built]):
     live: Path | None = None
     """A model and its samples, pickled by the Python API."""
 
+    def run(self) -> None:
+        from parity.model import state
+
+        state.build(self)
+
+
+@dataclass(frozen=True)
+class RunSamples(Job[Built]):
+    """Completes `reference/`, and then runs the example once more into `again/0`."""
+
     def run(self) -> Built:
         from parity.model import state
 
-        return state.build(self)
+        return state.run_samples()
+
+
+@dataclass(frozen=True)
+class Hold(Job[str | None]):
+    """Readies a worker for the jobs below. Returns, if asked for, a digest of all that makes the model what it is."""
+
+    built: Built
+
+    def run(self) -> str | None:
+        from parity.model import state
+
+        return state.hold(self.built)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A bare ONNX file under test. Its reference is its own run on the CPU, with the runtime's graph passes off."""
 
+import os
 import re
 from pathlib import Path
 
@@ -24,9 +25,10 @@ class OnnxSubject(Subject):
     def __init__(self, declared: Declared, home: Path, threads: int) -> None:
         key = "reference" if declared.spec.reference else "export"
         file = declared.root / (declared.spec.reference or declared.spec.export["fp32"])
+        self._file, self._sessions = file, dict[int, CpuSession]()
         try:
             model = adopt.read(file)
-            self._session = CpuSession(file, Target(provider="cpu", optimize=False, threads=threads), {})
+            self._session(threads)
         except Failure as error:
             raise Failure(declared.at(key, str(error))) from None
         except Refused as error:
@@ -43,10 +45,19 @@ class OnnxSubject(Subject):
     def run(self, sample: Path, arrays: Arrays) -> dict[str, Array]:
         given = arrays if set(arrays) >= set(self._dtypes) else dict(zip(self._dtypes, arrays.values(), strict=False))
         try:
-            outputs = self._session.run({n: given[n].astype(dtype) for n, dtype in self._dtypes.items() if n in given})
+            outputs = self._session().run(
+                {n: given[n].astype(dtype) for n, dtype in self._dtypes.items() if n in given}
+            )
         except Refused as error:
             raise Refused(brief(str(error))) from None
         return {n: array.astype(np.float32) if array.dtype == np.float16 else array for n, array in outputs.items()}
+
+    def _session(self, threads: int = 1) -> CpuSession:
+        """One for each process, as a session's threads do not survive a fork."""
+        if os.getpid() not in self._sessions:
+            target = Target(provider="cpu", optimize=False, threads=threads)
+            self._sessions[os.getpid()] = CpuSession(self._file, target, {})
+        return self._sessions[os.getpid()]
 
     def modules(self) -> dict[str, str | None]:
         return {}

@@ -16,23 +16,26 @@ from parity.model.subject import Subject, seed_everything
 from parity.sources import describe
 from parity.workers.wire import Failure
 
+Staged = list[tuple[Path, str | None]]
+"""Each sample's folder, and for one that the user did not ask for, what is new about it."""
 
-def gather(subject: Subject, folder: Path, references: Path, live: Iterable[Any] | None) -> Inputs:
-    """Writes the samples to `folder` and their outputs to `references`. `live` holds samples given from Python."""
-    spec = subject.declared.spec
-    seed_everything(spec.seed + 1)
-    drawn = live is None and not spec.samples
-    if drawn:
-        calls = (
-            (subject.parameters.call_with_named(d.arrays), d.invented) for d in draw.declared_samples(subject.declared)
-        )
+
+def stage(subject: Subject, folder: Path, live: Iterable[Any] | None) -> Staged:
+    """Writes every sample before the model runs, so that its use of random numbers cannot change them."""
+    declared, parameters = subject.declared, subject.parameters
+    seed_everything(declared.spec.seed + 1)
+    if live is None and not declared.spec.samples:
+        calls = ((parameters.call_with_named(each.arrays), each.invented) for each in draw.declared_samples(declared))
     else:
-        calls = ((subject.parameters.call_with(each), None) for each in live or _from_function(subject, "samples"))
-    staged = _stage(subject, calls, folder)
+        calls = ((parameters.call_with(each), None) for each in live or _from_function(subject, "samples"))
+    return _stage(subject, calls, folder)
 
-    seed_everything(spec.seed + 2)
-    count, rejected = 0, []
-    for sample, invented in staged:
+
+def run_others(subject: Subject, staged: Staged, references: Path) -> Inputs:
+    """Runs the samples after the first, and numbers those that the model takes."""
+    spec, folder = subject.declared.spec, staged[0][0].parent
+    count, rejected = 1, []
+    for sample, invented in staged[1:]:
         try:
             run_reference(subject, sample, references / str(count))
         except Failure:
@@ -45,12 +48,11 @@ def gather(subject: Subject, folder: Path, references: Path, live: Iterable[Any]
             count += 1
     if rejected:
         subject.warnings.append(f"Not checked, as the model itself rejects it: {', '.join(rejected)}.")
-
-    extra = _calibration(subject, drawn) if "int8" in spec.precisions else iter(())
     total = count
-    for total, call in enumerate(extra, count + 1):
-        save_call(folder / str(total - 1), call)
-    return _described(folder, count, total, draw.named_axes(spec.inputs) if drawn else {})
+    for call in _calibration(subject) if "int8" in spec.precisions else ():
+        save_call(folder / str(total), call)
+        total += 1
+    return _described(folder, count, total, draw.named_axes(spec.inputs))
 
 
 def run_reference(subject: Subject, sample: Path, into: Path) -> None:
@@ -74,13 +76,12 @@ def run_reference(subject: Subject, sample: Path, into: Path) -> None:
     save_arrays(into, outputs)
 
 
-def _stage(subject: Subject, calls: Iterable[tuple[Call, str | None]], folder: Path) -> list[tuple[Path, str | None]]:
-    """All samples are made before the model runs, so that its use of random numbers cannot change them."""
+def _stage(subject: Subject, calls: Iterable[tuple[Call, str | None]], folder: Path) -> Staged:
     declared, staged = subject.declared, []
     for index, (call, invented) in enumerate(calls):
         if index == MAX_SAMPLES:
             raise Failure(declared.at("samples", f"there are more than {MAX_SAMPLES:,} samples. Give fewer."))
-        sample = folder / f"staged-{index}"
+        sample = folder / str(index)
         _check_sizes(subject, {leaf.name: leaf.value for leaf in call.leaves()})
         save_call(sample, call)
         staged.append((sample, invented))
@@ -93,8 +94,8 @@ def _stage(subject: Subject, calls: Iterable[tuple[Call, str | None]], folder: P
     if len(staged) == 1:
         only = staged[0][0]
         if other := draw.nearby(StoredArrays(only), declared.spec.seed):
-            save_call(folder / "nearby", load_call(only).filled(other))
-            staged.append((folder / "nearby", "other values near the only sample"))
+            save_call(folder / "1", load_call(only).filled(other))
+            staged.append((folder / "1", "other values near the only sample"))
         else:
             subject.warnings.append("Only the export example was checked. Give more samples.")
     return staged
@@ -110,12 +111,12 @@ def _from_function(subject: Subject, key: str) -> Iterator[Any]:
         raise Failure(declared.at(key, f"`{key}` raised {describe(error, subject.home)}.")) from error
 
 
-def _calibration(subject: Subject, drawn: bool) -> Iterator[Call]:
+def _calibration(subject: Subject) -> Iterator[Call]:
     seed_everything(subject.declared.spec.seed + 3)
     if subject.declared.spec.calibration:
         samples = _from_function(subject, "calibration")
         return (subject.parameters.call_with(sample) for sample, _ in zip(samples, range(MAX_SAMPLES), strict=False))
-    return map(subject.parameters.call_with_named, draw.calibration_samples(subject.declared) if drawn else ())
+    return map(subject.parameters.call_with_named, draw.calibration_samples(subject.declared))
 
 
 def _check_sizes(subject: Subject, tensors: Mapping[str, Any]) -> None:

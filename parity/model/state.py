@@ -45,6 +45,15 @@ class Held:
         return self.inputs.folder / str(index)
 
 
+@dataclasses.dataclass(frozen=True)
+class _Started:
+    job: Build
+    subject: Subject
+    recorder: Recorder | None
+    staged: samples.Staged
+
+
+_started: list[_Started] = []
 _held: list[Held] = []
 
 
@@ -52,8 +61,8 @@ def held() -> Held:
     return _held[0]
 
 
-def build(job: Build) -> Built:
-    declared, references = job.declared, job.folder / "reference"
+def build(job: Build) -> None:
+    declared = job.declared
     user_code.enter(declared.root)
     if job.tree.stands_for:
         redirect_imports(job.tree.stands_for, job.tree.home)
@@ -61,29 +70,43 @@ def build(job: Build) -> Built:
         torch.set_num_threads(job.threads)
     recorder = Recorder(job.tree.home, job.folder.parents[1]) if job.identify and declared.spec.factory else None
     subject, live_samples = _load(job)
+    staged = [] if job.given else samples.stage(subject, job.folder / "inputs", live_samples)
+    seed_everything(declared.spec.seed + 2)
+    example = job.given.folder / "0" if job.given else staged[0][0]
+    samples.run_reference(subject, example, job.folder / "reference" / "0")
+    _started.append(_Started(job, subject, recorder, staged))
 
+
+def run_samples() -> Built:
+    (started,) = _started
+    job, subject, references = started.job, started.subject, started.job.folder / "reference"
     if inputs := job.given:
-        seed_everything(declared.spec.seed + 2)
-        for index in map(str, range(inputs.count)):
+        for index in map(str, range(1, inputs.count)):
             samples.run_reference(subject, inputs.folder / index, references / index)
     else:
-        inputs = samples.gather(subject, job.folder / "inputs", references, live_samples)
+        inputs = samples.run_others(subject, started.staged, references)
     samples.run_reference(subject, inputs.folder / "0", job.folder / "again" / "0")
 
-    results = [arrays.sample(references, index) for index in range(inputs.count)]
-    outputs = list(dict.fromkeys(name for result in results for name in result))
-    for pattern in unmatched(declared.spec.outputs, outputs):
+    outputs = list({name: None for index in range(inputs.count) for name in arrays.sample(references, index)})
+    for pattern in unmatched(job.declared.spec.outputs, outputs):
         message = f"the rule for `{pattern}` matches none of the model's outputs. {names.suggest(pattern, outputs)}"
         if job.strict_rules:
-            raise Failure(declared.at(f"outputs.{pattern}", message))
+            raise Failure(job.declared.at(f"outputs.{pattern}", message))
         subject.warnings.append(f"In `outputs`, {message}")
+    first = list(arrays.sample(references, 0))
+    return Built(inputs, first, sorted(subject.optional), subject.weight_bytes(), subject.warnings)
+
+
+def hold(built: Built) -> str | None:
+    (started,) = _started
+    subject, recorder, inputs = started.subject, started.recorder, built.inputs
     used = recorder.take() if recorder else {}
-    _held.append(Held(subject, inputs, list(results[0]), recorder, of_libraries(used)))
-    identity = None
-    if recorder:
-        facts = (inputs.digest, inputs.axes, subject.modules(), arrays.digest_arrays(results))
-        identity = key_of(sorted(used.items() - held().libraries.items()), held().torch.state_digest(), *facts)
-    return Built(inputs, held().outputs, sorted(subject.optional), subject.weight_bytes(), subject.warnings, identity)
+    _held.append(Held(subject, inputs, built.outputs, recorder, of_libraries(used)))
+    if not recorder:
+        return None
+    results = (arrays.sample(started.job.folder / "reference", index) for index in range(inputs.count))
+    facts = (inputs.digest, inputs.axes, subject.modules(), arrays.digest_arrays(results))
+    return key_of(sorted(used.items() - held().libraries.items()), held().torch.state_digest(), *facts)
 
 
 def _load(job: Build) -> tuple[Subject, list[Any] | None]:

@@ -1,7 +1,7 @@
 """Loading a checkpoint into a model, key for key."""
 
 import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import torch
@@ -12,6 +12,7 @@ from parity import names
 from parity.config.paths import require_file
 from parity.errors import UsageError
 from parity.sources import one_line
+from parity.words import quoted
 
 _WRAPPING_KEYS = ("state_dict", "model_state_dict", "model")
 
@@ -29,9 +30,9 @@ def load_weights(model: nn.Module, name: str, root: Path) -> str | None:
     unexpected = result.unexpected_keys
     if not missing and not unexpected:
         return None
-    sides = [f"it lacks {_listed(missing)}"] * bool(missing) + [f"the model has no {_listed(unexpected)}"] * bool(
-        unexpected
-    )
+    sides = [
+        f"{side} {quoted(keys)}" for side, keys in (("it lacks", missing), ("the model has no", unexpected)) if keys
+    ]
     advice = names.suggest(unexpected[0], missing) if missing and unexpected else "Check `factory` and `kwargs`."
     return f"the keys of `{name}` do not match the model's: {', and '.join(sides)}. {advice}"
 
@@ -50,7 +51,3 @@ def _read(file: Path, name: str) -> Mapping[str, torch.Tensor]:
     if not isinstance(state, Mapping):
         raise UsageError(f"`{name}` holds a {type(state).__name__}, not a state dict. Save `model.state_dict()`.")
     return state
-
-
-def _listed(keys: Sequence[str]) -> str:
-    return ", ".join(f"`{key}`" for key in keys[:3]) + (f" and {len(keys) - 3} more" if len(keys) > 3 else "")

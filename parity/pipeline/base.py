@@ -10,7 +10,6 @@ from parity.baseline.git import BaseUnavailable
 from parity.baseline.notices import config_notices
 from parity.baseline.tree import write_tree
 from parity.baseline.untracked import link_untracked
-from parity.compare.words import figure
 from parity.config.load import find_config, load_project, select
 from parity.config.project import Declared, Project
 from parity.errors import UsageError
@@ -22,6 +21,7 @@ from parity.pipeline import plan
 from parity.pipeline.cells import measure
 from parity.pipeline.plan import Options, Slot
 from parity.report.schema import Cell, Notice
+from parity.words import figure
 from parity.workers.wire import Failure
 
 

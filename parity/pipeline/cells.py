@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from parity.compare.pictures import picture
+from parity.errors import MachineError
 from parity.graph.jobs import Ship
 from parity.measure.graphs import Graphs
 from parity.measure.model import Model
@@ -14,6 +15,8 @@ from parity.names import TENSORRT_PROVIDERS
 from parity.pipeline.plan import Slot
 from parity.providers.base import Unavailable
 from parity.report.schema import Cell, Picture
+from parity.sources import describe
+from parity.words import quoted
 from parity.workers.wire import Failure
 
 
@@ -28,6 +31,10 @@ def measure(model: Model, graphs: Graphs, slot: Slot) -> tuple[Cell, Trial | Non
         cell = slot.cell("unavailable", str(error))
     except Failure as failure:
         cell = slot.cell("error", str(failure))
+    except (MachineError, OSError):
+        raise
+    except Exception as error:
+        cell = slot.cell("error", f"onnx-parity itself failed here, which is a bug: {describe(error, model.home)}.")
     cell.seconds = round(time.monotonic() - started, 2)
     return cell, trial
 
@@ -50,9 +57,8 @@ def _frozen_by_tracer(model: Model, trial: Trial) -> list[str]:
     """A value that the tracer froze in the user's own code is a fault that waits for another input."""
     places = [each.source for each in trial.made.graph.tracer_warnings if each.source and "Python" in each.text]
     places = [place for place in dict.fromkeys(places) if (model.home / place.rpartition(":")[0]).is_file()]
-    listed = ", ".join(f"`{place}`" for place in places[:3])
     advice = "No sample shows a difference; if another input would change it, add that one."
-    return [f"The tracer froze a tensor's value or size at {listed}. {advice}"] if places else []
+    return [f"The tracer froze a tensor's value or size at {quoted(places)}. {advice}"] if places else []
 
 
 def picture_of(model: Model, trial: Trial) -> Picture | None:

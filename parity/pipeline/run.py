@@ -20,15 +20,17 @@ from parity.errors import MachineError
 from parity.measure.graphs import Graphs
 from parity.measure.host import Host, processor
 from parity.measure.model import Model, Setting
+from parity.measure.trials import target_for
 from parity.model.jobs import Tree
 from parity.names import GPU_PROVIDERS
 from parity.pipeline import cells, plan
 from parity.pipeline.base import Base, BaseRequest, HeadRun
 from parity.pipeline.plan import Options, Slot
 from parity.providers import machine
-from parity.report.schema import Cell, Environment, Notice, Report
+from parity.report.schema import UNFINISHED, Cell, Environment, Notice, Report
 from parity.report.terminal import Progress
 from parity.workers.wire import Failure
+from parity.workers.worker import TIMED_OUT
 
 INTERRUPTED = "The run was interrupted."
 
@@ -44,7 +46,7 @@ def run(models: Mapping[str, Declared], options: Options, base: BaseRequest | No
             if cell := plan.foregone(slot, models[slot.model], options):
                 results.finish(slot, cell)
         stopped = _measure_all(models, slots, options, base, results)
-    found = [results.cells.get(slot) or slot.cell("error", f"Not finished. {stopped}") for slot in everything]
+    found = [results.cells.get(slot) or slot.cell("error", f"{UNFINISHED} {stopped}") for slot in everything]
     if base:
         found = [cell if cell.change else with_change(cell, None, measured=False) for cell in found]
     found, dropped = _without_broken_defaults(found, models)
@@ -171,11 +173,14 @@ class _Checker:
                 if self.options.keep_graphs and out:
                     cell.graph = cells.keep_graph(model, slot, trial, out)
                 trial.discard()
-                failing += [(cell, trial)] * (cell.status == "fail" and self.options.diagnose)
+            # Trying again what timed out would only take as long again.
+            if cell.failing and self.options.diagnose and TIMED_OUT not in cell.reason:
+                failing.append((cell, trial))
         diagnoser = Diagnoser(model, graphs, out, f"reproducers/{cells.file_name(name)}")
         for cell, trial in failing:
             self.results.progress.step(name, f"diagnosing {cell.provider} · {cell.precision}")
-            cell.diagnosis = diagnoser.explain(trial)
+            target = target_for(model, cell.provider, cell.precision)
+            cell.diagnosis = diagnoser.explain(trial) if trial else diagnoser.explain_error(target)
 
 
 def _without_broken_defaults(found: list[Cell], models: Mapping[str, Declared]) -> tuple[list[Cell], list[Notice]]:

@@ -11,8 +11,7 @@ from parity.precision.widen import widen
 from parity.providers.base import Array, ShapeRange, Target
 from parity.providers.kernel_faults import KERNEL_FAULTS, KernelFault
 from parity.providers.ort import CpuSession
-
-_NAMED_PLACES = 4
+from parity.words import quoted
 
 
 class EmulatedSession(CpuSession):
@@ -40,15 +39,11 @@ class EmulatedSession(CpuSession):
         return outputs
 
     def warnings(self) -> list[str]:
-        warnings = []
-        for fault, places in self._met.items():
-            named = ", ".join(f"`{place}`" for place in list(places)[:_NAMED_PLACES])
-            more = f" and {len(places) - _NAMED_PLACES} more" if len(places) > _NAMED_PLACES else ""
-            warnings.append(
-                f"Emulation cannot show this: {fault.effect} ({fault.source}). "
-                f"This graph has one in {named}{more}, which `keep_fp32` avoids."
-            )
-        return warnings
+        return [
+            f"Emulation cannot show this: {fault.effect} ({fault.source}). "
+            f"This graph has one in {quoted(places, 4)}, which `keep_fp32` avoids."
+            for fault, places in self._met.items()
+        ]
 
 
 def _watched_nodes(model: ModelProto) -> list[tuple[NodeProto, KernelFault]]:

@@ -6,9 +6,9 @@ from itertools import islice
 
 from parity.names import PRECISIONS, PROVIDERS
 from parity.report.escape import shell_word, yaml_scalar
-from parity.report.figures import few, figure
 from parity.report.schema import Cell, Culprit, Diagnosis, Fix, Report
 from parity.report.standing import by_urgency, pair
+from parity.words import few, figure
 
 # A forged report can hold more, and searching them all for each cause would take minutes.
 _MOST_CELLS_OF_A_MODEL = len(PROVIDERS) * len(PRECISIONS)

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from parity.report.figures import figure
 from parity.report.schema import DepthPoint
+from parity.words import figure
 
 _BARS = "▁▂▃▄▅▆▇█"
 _COLUMNS = 48

@@ -1,12 +1,10 @@
 """Numbers as a reader sees them, and the one output whose figures stand for a cell."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from parity.report.schema import Cell, Output
-
-NO_FIGURE = "–"
+from parity.words import NO_FIGURE, figure
 
 
 @dataclass(frozen=True)
@@ -14,26 +12,6 @@ class Figures:
     base: str
     error: str
     budget: str
-
-
-def figure(value: float | None, digits: int = 1) -> str:
-    if value is None:
-        return NO_FIGURE
-    if value == 0:
-        return "0"
-    mantissa, exponent = f"{value:.{digits}e}".split("e")
-    return mantissa if int(exponent) == 0 else f"{mantissa}e{int(exponent)}"
-
-
-def counted(count: int, one: str, many: str | None = None) -> str:
-    return f"{count} {one if count == 1 else many or f'{one}s'}"
-
-
-def few(names: Iterable[str], most: int) -> str:
-    """Such as "a, b and 3 others". A name counts once."""
-    distinct = list(dict.fromkeys(names))
-    others = len(distinct) - most
-    return ", ".join(distinct[:most]) + (f" and {counted(others, 'other')}" if others > 0 else "")
 
 
 def duration(seconds: float) -> str:

@@ -9,6 +9,7 @@ from markupsafe import Markup, escape
 from parity.report import causes, depth, figures, pictures, remarks, standing
 from parity.report.escape import one_line, printable, spans
 from parity.report.schema import Cell, Report
+from parity.words import figure
 
 # The share of its budget up to which a passing cell gets each shade, and the legend's words for it.
 _SHADES = ((0.01, "heat-0", "under 1%"), (0.1, "heat-1", "10%"), (0.5, "heat-2", "50%"), (math.inf, "heat-3", "100%"))
@@ -42,7 +43,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"prose": _prose, "figure": figures.figure, "one_line": one_line}
+    templates.filters |= {"prose": _prose, "figure": figure, "one_line": one_line}
     templates.globals |= {"depth": depth, "figures": figures, "pictures": pictures, "remarks": remarks}
     templates.globals |= {"standing": standing, "shade": _shade, "share": _share, "shades": _SHADES}
     return templates
@@ -67,5 +68,5 @@ def _share(cell: Cell) -> str:
     if not 0 < used < math.inf or (used > 1) != (cell.status == "fail"):
         return ""
     if used > 1:
-        return f"{f'{used:.3g}' if used < 999 else figures.figure(used)}× budget"
+        return f"{f'{used:.3g}' if used < 999 else figure(used)}× budget"
     return f"{used:.0%} of budget" if used >= 0.01 else "<1% of budget"

@@ -8,7 +8,7 @@ from parity.report import gate, remarks, tables
 from parity.report.causes import Cause, causes
 from parity.report.depth import text_plot
 from parity.report.escape import markdown_code, markdown_prose, markdown_text
-from parity.report.figures import cell_figures, counted
+from parity.report.figures import cell_figures
 from parity.report.schema import Cell, Report
 from parity.report.standing import (
     PREDICTION,
@@ -23,6 +23,7 @@ from parity.report.standing import (
     settled,
     standing,
 )
+from parity.words import counted
 
 _LONGEST_SNIPPET = 8000
 _LONGEST_COMMAND = 1000

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from parity.report import gate
-from parity.report.figures import counted
 from parity.report.schema import Cell, Environment, Report
+from parity.words import counted
 
 
 def merge(reports: Mapping[str, Report], problems: Iterable[str] = ()) -> tuple[Report, list[str]]:

@@ -4,11 +4,11 @@ from collections import Counter
 
 from parity.report import gate
 from parity.report.escape import one_line
-from parity.report.figures import counted, few
 from parity.report.schema import Cell, Notice, Report
 from parity.report.standing import pair
+from parity.words import counted, few
 
-_NOTICE_ORDER = ("loosened", "removed", "base-unmeasured", "reference-changed", "inputs-changed", "other")
+_NOTICE_ORDER = ("loosened", "removed", "base-unmeasured", "reference-changed", "other")
 
 
 def gaps(report: Report) -> list[str]:

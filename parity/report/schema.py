@@ -163,7 +163,7 @@ class Revision(Record):
 class Notice(Record):
     """Something that the reviewer should know although no cell fails for it."""
 
-    kind: Literal["loosened", "removed", "reference-changed", "inputs-changed", "base-unmeasured", "other"]
+    kind: Literal["loosened", "removed", "reference-changed", "base-unmeasured", "other"]
     model: str | None = None
     text: str
 

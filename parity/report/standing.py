@@ -7,8 +7,9 @@ from typing import Literal
 
 from parity.errors import ExitCode
 from parity.report import gate
-from parity.report.figures import counted, duration, overrun
+from parity.report.figures import duration, overrun
 from parity.report.schema import Cell, Report
+from parity.words import counted
 
 Tone = Literal["good", "caution", "bad"]
 ICONS: dict[Tone, str] = {"good": "✅", "caution": "⚠️", "bad": "❌"}

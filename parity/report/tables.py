@@ -2,9 +2,10 @@
 
 from parity.report import remarks
 from parity.report.escape import markdown_code, markdown_prose, markdown_row, markdown_text
-from parity.report.figures import NO_FIGURE, cell_figures, figure, finding, output_figures, result
+from parity.report.figures import cell_figures, finding, output_figures, result
 from parity.report.schema import Cell, Report
 from parity.report.standing import Standing, grid, has_base, icon, pair, standing
+from parity.words import NO_FIGURE, figure
 
 _NARROW = {"Base", "This PR", "Error", "Peak", "Max abs"}
 _RIGHT_ALIGNED = {*_NARROW, "Budget", "Sample", "Models", "Nodes"}

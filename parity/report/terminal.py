@@ -15,7 +15,7 @@ from parity.report import remarks
 from parity.report.causes import Cause, causes
 from parity.report.depth import text_plot
 from parity.report.escape import log_text, one_line
-from parity.report.figures import cell_figures, counted, duration, finding, result
+from parity.report.figures import cell_figures, duration, finding, result
 from parity.report.schema import Cell, Report
 from parity.report.standing import (
     PREDICTION,
@@ -31,6 +31,7 @@ from parity.report.standing import (
     standing,
     tone,
 )
+from parity.words import counted
 
 Line = tuple[str, str]
 """Text and its style."""

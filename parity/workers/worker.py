@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import pickle
+import re
 import select
 import signal
 import socket
@@ -22,11 +23,13 @@ import psutil
 from pydantic import TypeAdapter
 
 from parity.errors import MachineError
+from parity.sources import best_source
 from parity.workers.secrets import redact, worker_environment
 from parity.workers.wire import Failure, Fork, Job, Reap, receive, send
 
 T = TypeVar("T")
 GIB = 1 << 30
+TIMED_OUT = "timed out after"
 _POLL_SECONDS = 0.1
 _LOG_BYTES = 16 << 20
 
@@ -144,7 +147,7 @@ class Worker:
                 os.truncate(self._log, 0)
             if time.monotonic() > deadline:
                 self.close()
-                raise Failure(f"{doing} timed out after {limits.seconds:.3g} s. Raise `timeout` if it is only slow.")
+                raise Failure(f"{doing} {TIMED_OUT} {limits.seconds:.3g} s. Raise `timeout` if it is only slow.")
             if self._process.memory_info().rss > limits.memory:
                 self.close()
                 raise Failure(
@@ -157,7 +160,7 @@ class Worker:
             raise Cancelled
 
     def _cause_of_death(self) -> str:
-        lines = self._log.read_text(errors="replace").splitlines() if self._log.exists() else []
+        log = self._log.read_text(errors="replace").partition("Fatal Python error")[2] if self._log.exists() else ""
         self.close()
         code = self._exit_code or 0
         if code >= 0:
@@ -165,8 +168,9 @@ class Worker:
         if -code == signal.SIGKILL:
             return "was killed, most likely for lack of memory. Use smaller inputs or a larger machine."
         name = signal.Signals(-code).name if -code in set(signal.Signals) else f"signal {-code}"
-        frame = next((line.strip() for line in lines if line.startswith('  File "')), None)
-        return f"crashed with {name}{f' ({redact(frame, os.environ)})' if frame else ''}."
+        frames = [(file, int(line)) for file, line in re.findall(r'File "(.+)", line (\d+)', log)]
+        source = best_source(frames, Path.cwd())
+        return f"crashed with {name}{f' (at {source})' if source else ''}."
 
 
 @functools.cache

@@ -80,6 +80,10 @@ class Calm(nn.Module):
     def forward(self, x):
         return x / 2 if x.max() > 100 else x
 
+class Shuffle(nn.Module):
+    def forward(self, x):
+        return F.channel_shuffle(x, 2)
+
 class Upcast(nn.Module):
     def forward(self, x):
         return F.conv2d(x * 300, torch.full((4, 4, 1, 1), 300.0)).float() / 90_000
@@ -146,6 +150,7 @@ MODELS = {
     "other-way": chain("Exporting"),
     "fixed-axis": chain("Steps", size="side", dims={"side": [4, 6]}, export="dynamo"),
     "fp32-operator": chain("Total", **EMULATED),
+    "unsupported": chain("Shuffle"),
     "latent": chain("Calm"),
     "two-random": chain("Noise", "Mish", "Noise"),
     "kernel": chain("Gate", "Gate", "Pool", "Gate", size=256, providers=["cuda"], precisions=["fp32", "fp16"]),
@@ -206,6 +211,13 @@ def test_the_healthy_neighbours_pass(run):
 
 def test_an_operator_left_in_fp32_is_blamed_for_a_result_that_does_not_fit(run):
     assert [culprit.op for culprit in run.cell("fp32-operator").diagnosis.culprits] == ["CumSum"]
+
+
+def test_an_export_that_fails_is_tried_with_the_other_exporter(run):
+    cell = run.cell("unsupported")
+    assert (cell.status, cell.diagnosis.stage) == ("error", "export")
+    assert "With `export: dynamo` it exports" in cell.diagnosis.summary
+    assert "channel_shuffle" in (run.out / "comment.md").read_text().partition("<details>")[0].replace("\\", "")
 
 
 def test_a_frozen_branch_that_no_sample_takes_gets_a_warning(run):

@@ -86,7 +86,7 @@ def run(tmp_path_factory):
 @pytest.mark.parametrize(
     ("model", "cause"),
     [
-        ("segfaults", "crashed with SIGSEGV"),
+        ("segfaults", "crashed with SIGSEGV (at nets.py:8)"),
         ("hangs", "timed out after 3 s"),
         ("exits", "exit code 0"),
         ("asks_to_exit", "SystemExit"),

@@ -66,6 +66,13 @@ class Baked(Linear):
     def forward(self, x):
         return self.head(x).view(int(x.shape[0]), 3)
 
+class Growing(Linear):
+    table = torch.ones(0, 1)
+    def forward(self, x):
+        if len(self.table) < x.shape[0]:
+            self.table = torch.arange(x.shape[0])[:, None] + 1.0
+        return self.head(x) * self.table[: x.shape[0]]
+
 class Pairs(Linear):
     def forward(self, x):
         return self.head(x).reshape(-1, 6)
@@ -146,6 +153,7 @@ PASSING = {
 FAILING = {
     "one-sample": (net("Peak", samples="nets.py:one_sample"), "sample 1"),
     "baked-size": (net("Baked", BATCH), "runs the first sample, but not sample"),
+    "growing-table": (net("Growing", BATCH), "runs the first sample, but not sample"),
     "static-export": (net("Linear", BATCH, export="nets.py:own_export"), "runs the first sample, but not sample"),
     "dropped-output": (net("Two", export="nets.py:drops_an_output"), "`b`"),
     "other-weights": (net("Linear", export="linear.onnx"), "off by"),

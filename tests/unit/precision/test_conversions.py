@@ -112,3 +112,9 @@ def test_nodes_out_of_order_are_sorted():
     model = onnx.parser.parse_graph("g (float x) => (float y) { y = Add(a, b) b = Neg(a) a = Abs(x) }")
     walk.sort_nodes(model)
     assert [node.op_type for node in model.node] == ["Abs", "Neg", "Add"]
+
+
+def test_a_weight_that_stays_in_fp32_keeps_its_type(tmp_path):
+    text = '(float[n] x) => (float[m] y) <float[1] scales> { y = Resize(x, "", scales) }'
+    path = converted(tmp_path, text, weights={"scales": np.array([2], np.float32)})
+    assert run(path, [1, 2]).tolist() == [1, 1, 2, 2]

@@ -1,0 +1,39 @@
+"""Cells with nothing to compare, as the graph could not be made or run: which other way works?"""
+
+from parity.config.schema import EXPORTERS
+from parity.diagnose.case import PLAIN_CPU, attempt
+from parity.measure.graphs import Graphs, Made
+from parity.measure.model import Model
+from parity.providers.base import Target
+from parity.report.schema import Diagnosis
+from parity.workers.wire import Failure
+
+
+def explain(model: Model, graphs: Graphs, target: Target) -> Diagnosis | None:
+    """None where the cell's reason is all that is known."""
+
+    def passes(made: Made, where: Target) -> bool:
+        trial = attempt(model, made, where, target.precision)
+        return trial is not None and trial.verdict.status == "pass"
+
+    try:
+        made = graphs.of(target.precision, target.provider)
+    except Failure:
+        source = model.spec.source("fp32")
+        if (
+            source not in EXPORTERS
+            or graphs.if_possible(source)
+            or target.precision in model.spec.export.keys() - {"fp32"}
+        ):
+            return None
+        (other,) = set(EXPORTERS) - {source}
+        works = (again := graphs.if_possible(other)) is not None and passes(again, PLAIN_CPU)
+        result = f"With `export: {other}` it exports, and is right." if works else f"Nor does `{other}` get it right."
+        return Diagnosis(stage="export", summary=f"`{source}` cannot export this model. {result}")
+    if target.provider != "emulated" and passes(made, target.model_copy(update={"optimize": False})):
+        return Diagnosis(
+            stage="optimizer", summary="With ONNX Runtime's graph passes off, the graph runs and is right."
+        )
+    if target.provider != "cpu" and passes(made, PLAIN_CPU.model_copy(update={"precision": target.precision})):
+        return Diagnosis(stage="provider", summary="The same graph runs on the CPU, and is right.")
+    return None

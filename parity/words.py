@@ -1,0 +1,50 @@
+"""Figures and lists as they read in a sentence."""
+
+from collections.abc import Iterable
+
+NO_FIGURE = "–"
+
+
+def figure(value: float | None, digits: int = 1) -> str:
+    """Such as 4.5e-1."""
+    if value is None:
+        return NO_FIGURE
+    if value == 0:
+        return "0"
+    mantissa, _, exponent = f"{value:.{digits}e}".partition("e")
+    return f"{mantissa}e{int(exponent)}" if int(exponent or 0) else mantissa
+
+
+def percent(share: float) -> str:
+    value = 100 * share
+    if 99.5 <= value < 100:
+        return "over 99%"
+    if 0 < value < 0.01:
+        return "under 0.01%"
+    return f"{value:.0f}%" if value >= 10 else f"{value:.2g}%"
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    plural = many or one + ("es" if one.endswith(("x", "s")) else "s")
+    return f"{count:,} {one if count == 1 else plural}"
+
+
+def some_of(count: int, total: int, noun: str, one: str, many: str) -> str:
+    """Such as "1 of 12 values is" or "3 of 12 values are"."""
+    return f"{count:,} of {counted(total, noun)} {one if count == 1 else many}"
+
+
+def few(names: Iterable[str], most: int) -> str:
+    """Such as "a, b and 3 others". A name counts once."""
+    distinct = list(dict.fromkeys(names))
+    others = len(distinct) - most
+    return ", ".join(distinct[:most]) + (f" and {counted(others, 'other')}" if others > 0 else "")
+
+
+def quoted(names: Iterable[str], most: int = 3) -> str:
+    """The same, with each name as code."""
+    return few((f"`{name}`" for name in names), most)
+
+
+def capital(phrase: str) -> str:
+    return phrase[:1].upper() + phrase[1:]
