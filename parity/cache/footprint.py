@@ -25,8 +25,8 @@ def note_preloaded() -> None:
     _preloaded.update(sys.modules)
 
 
-def of_libraries(footprint: Footprint) -> Footprint:
-    return {key: digest for key, digest in footprint.items() if library_path(key.replace(":", "/", 1))}
+def of_libraries(keys: Iterable[str]) -> set[str]:
+    return {key for key in keys if library_path(key.replace(":", "/", 1))}
 
 
 class Recorder:
@@ -34,30 +34,22 @@ class Recorder:
 
     def __init__(self, home: Path, scratch: Path) -> None:
         self._home, self._scratch = home, scratch
-        self._preloaded = set(_preloaded)
         self._read: set[str] = set()
         self._written: set[str] = set()
         self._variables = {
             name for name in os.environ if name.startswith(_EXPORTER_VARIABLES) and "PARITY" not in name
         } - {"TORCHINDUCTOR_CACHE_DIR"}
-        self._paused = False
         sys.addaudithook(self._audit)
         self._watch_environment()
         self._watch_stat()
 
-    def take(self) -> Footprint:
-        """All that was recorded since the last call."""
-        loaded = [module for name, module in list(sys.modules.items()) if name not in self._preloaded]
-        self._preloaded = set(sys.modules)
+    def keys(self) -> set[str]:
+        """Of all that was recorded so far, for `measure`."""
+        loaded = [module for name, module in list(sys.modules.items()) if name not in _preloaded]
         files = {file for module in loaded if isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)}
         files = {file for file in files if os.path.isabs(file)} | (self._read - self._written)  # noqa: PTH117
-        keys = [f"file:{self._relative(file)}" for file in files if self._matters(file)]
-        keys += [f"variable:{name}" for name in self._variables]
-        self._read, self._variables, self._paused = set(), set(), True
-        try:
-            return measure(keys, self._home)
-        finally:
-            self._paused = False
+        keys = {f"file:{self._relative(file)}" for file in files if self._matters(file)}
+        return keys | {f"variable:{name}" for name in self._variables}
 
     def _relative(self, file: str) -> str:
         path = Path(file)
@@ -75,9 +67,11 @@ class Recorder:
             self._note(arguments[0], self._written if arguments[2] & os.O_ACCMODE else self._read)
         elif event in ("os.listdir", "os.scandir") and self._asked_by_user():
             self._note(arguments[0] or ".", self._read)
+        elif event == "import" and self._asked_by_user():  # A module can decide a branch by not being there.
+            self._note(f"{arguments[0].replace('.', '/')}.py", self._read)
 
     def _note(self, path: object, into: set[str]) -> None:
-        if not self._paused and isinstance(path, str | bytes | os.PathLike):
+        if isinstance(path, str | bytes | os.PathLike):
             into.add(os.path.abspath(os.fsdecode(path)))  # noqa: PTH100 (resolving would call stat)
 
     def _watch_environment(self) -> None:

@@ -20,20 +20,15 @@ def explain(model: Model, graphs: Graphs, target: Target) -> Diagnosis | None:
         made = graphs.of(target.precision, target.provider)
     except Failure:
         source = model.spec.source("fp32")
-        if (
-            source not in EXPORTERS
-            or graphs.if_possible(source)
-            or target.precision in model.spec.export.keys() - {"fp32"}
-        ):
+        has_own_export = target.precision != "fp32" and target.precision in model.spec.export
+        if has_own_export or source not in EXPORTERS or graphs.if_possible(source):
             return None
         (other,) = set(EXPORTERS) - {source}
         works = (again := graphs.if_possible(other)) is not None and passes(again, PLAIN_CPU)
-        result = f"With `export: {other}` it exports, and is right." if works else f"Nor does `{other}` get it right."
-        return Diagnosis(stage="export", summary=f"`{source}` cannot export this model. {result}")
+        result = "exports, and is right" if works else "fails too, or is wrong"
+        return Diagnosis(stage="export", summary=f"With `export: {other}` it {result}.")
     if target.provider != "emulated" and passes(made, target.model_copy(update={"optimize": False})):
-        return Diagnosis(
-            stage="optimizer", summary="With ONNX Runtime's graph passes off, the graph runs and is right."
-        )
+        return Diagnosis(stage="optimizer", summary="With ONNX Runtime's graph passes off, it runs and is right.")
     if target.provider != "cpu" and passes(made, PLAIN_CPU.model_copy(update={"precision": target.precision})):
         return Diagnosis(stage="provider", summary="The same graph runs on the CPU, and is right.")
     return None

@@ -1,5 +1,6 @@
 """Gathering a model's samples on disk, and running the reference on each."""
 
+import gc
 import hashlib
 import shutil
 from collections import defaultdict
@@ -74,6 +75,7 @@ def run_reference(subject: Subject, sample: Path, into: Path) -> None:
         raise Failure(declared.at("factory", "the model returns no tensor, so there is nothing to compare."))
     _check_sizes(subject, outputs)
     save_arrays(into, outputs)
+    gc.collect(1)  # Workers collect seldom, and a model's reference cycles may hold large tensors.
 
 
 def _stage(subject: Subject, calls: Iterable[tuple[Call, str | None]], folder: Path) -> Staged:

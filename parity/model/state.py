@@ -10,10 +10,10 @@ import numpy as np
 
 from parity import arrays, names
 from parity.baseline.imports import redirect_imports
-from parity.cache.footprint import Footprint, Recorder, of_libraries
+from parity.cache.footprint import Recorder, measure, of_libraries
 from parity.cache.store import key_of
 from parity.compare.rules import unmatched
-from parity.config.schema import is_onnx_file
+from parity.config.schema import EXPORTERS, is_onnx_file
 from parity.graph.adopt import adopt
 from parity.model import samples, user_code
 from parity.model.inputs import Inputs
@@ -31,8 +31,8 @@ class Held:
     inputs: Inputs
     outputs: list[str]
     recorder: Recorder | None
-    libraries: Footprint
-    """Kept out of the identity, as what is loaded varies with the warm-up. A cached export is checked against it."""
+    identified: set[str]
+    """The part of the footprint that the model's identity covers. A cached export is checked against the rest."""
 
     @property
     def torch(self) -> "TorchSubject":
@@ -100,13 +100,14 @@ def run_samples() -> Built:
 def hold(built: Built) -> str | None:
     (started,) = _started
     subject, recorder, inputs = started.subject, started.recorder, built.inputs
-    used = recorder.take() if recorder else {}
-    _held.append(Held(subject, inputs, built.outputs, recorder, of_libraries(used)))
+    used = recorder.keys() if recorder else set()
+    own = used - of_libraries(used)  # Which library modules are loaded varies with the warm-up.
+    _held.append(Held(subject, inputs, built.outputs, recorder, own))
     if not recorder:
         return None
     results = (arrays.sample(started.job.folder / "reference", index) for index in range(inputs.count))
     facts = (inputs.digest, inputs.axes, subject.modules(), arrays.digest_arrays(results))
-    return key_of(sorted(used.items() - held().libraries.items()), held().torch.state_digest(), *facts)
+    return key_of(measure(own, subject.home), held().torch.state_digest(), *facts)
 
 
 def _load(job: Build) -> tuple[Subject, list[Any] | None]:
@@ -139,7 +140,8 @@ def export(job: Export) -> Exported:
         path = Path(scratch, "model.onnx")
         exporters.write(state.torch, job, state.inputs, state.outputs, path)
         graph = adopt(path, job.folder, subject.modules(), subject.home, exporters.WRAPPER)
-    used = state.libraries | (state.recorder.take() if state.recorder else {})
+    recorded = state.recorder.keys() if state.recorder and job.source in EXPORTERS else set()
+    used = measure(recorded - state.identified, subject.home)
     return Exported(dataclasses.replace(graph, tracer_warnings=traced), used)
 
 

@@ -98,6 +98,7 @@ def _prctl(option: int, value: int) -> None:
 def main() -> NoReturn:
     _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)  # Daemons that the user's code starts stay findable, and end with the run.
+    gc.set_threshold(100_000, 50, 50)  # Imports and exports make millions of objects that live on.
     faulthandler.enable(all_threads=False)
     descriptor = int(sys.argv.pop())
     os.set_inheritable(descriptor, False)

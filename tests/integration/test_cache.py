@@ -15,7 +15,7 @@ from tests.support.checks import check, write_project
 # Each model has its own copy of these files. Every change below spoils the graph alone and leaves PyTorch's results
 # as they were, which is the hard case: nothing but the change itself can tell the cache.
 NET = """
-import json, os, pathlib
+import contextlib, json, os, pathlib
 import torch
 from . import helper
 
@@ -35,6 +35,8 @@ class Net(torch.nn.Module):
             y = y + 0.0 + self.fault + self.spare + self.hidden() + helper.offset() + export_only.OFFSET
             y = y + json.loads((HERE / "traced.json").read_text()) + float((HERE / "flag").exists())
             y = y + float(os.environ.get(HERE.name.upper(), 0)) + len(list(HERE.glob("extras/*")))
+            with contextlib.suppress(ImportError):
+                y = y + __import__(f"{HERE.name}_extra").OFFSET
         return y
 """
 FILES = {
@@ -46,7 +48,7 @@ FILES = {
 }
 EDITED = {"code": "net.py", "helper": "helper.py", "export_only": "export_only.py", "data": "built.json"}
 EDITED |= {"data_in_export": "traced.json"}
-SPOILED = [*EDITED, "weights", "kwargs", "flag", "folder", "variable"]
+SPOILED = [*EDITED, "weights", "kwargs", "flag", "folder", "variable", "optional"]
 RERUN = ["inputs", "opset", "options", "passes"]
 ALL = ["export", "run"]
 
@@ -91,6 +93,7 @@ def changed(folder, cold):
         os.utime(file, ns=(stat.st_atime_ns, stat.st_mtime_ns))
     save_weights(folder / "weights", 1.0)
     (folder / "flag" / "flag").touch()
+    (folder / "optional_extra.py").write_text("OFFSET = 1.0")
     (folder / "folder" / "extras" / "one").touch()
     np.save(folder / "inputs" / "x.npy", np.arange(8.0).reshape(2, 4))
     config = yaml.safe_load((folder / "onnx-parity.yml").read_text())
