@@ -1,5 +1,6 @@
 """Faults of the runtime: of a graph pass, or of a provider's kernels."""
 
+import contextlib
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,8 @@ from parity.diagnose.search import Search
 from parity.names import TENSORRT_PROVIDERS
 from parity.providers.base import Target
 from parity.report.schema import Fix
-from parity.words import capital
+from parity.words import capital, few
+from parity.workers.wire import Failure
 
 _ENGINE_BUILDS = 40
 _SESSION_BUILDS = 400
@@ -67,7 +69,7 @@ def explain_provider(case: Case, out: Path | None, folder: str) -> None:
         said = f"{capital(place(diagnosis.culprits))} {nodes[0].symptom} on {target.provider}, given the right inputs"
     elif groups := _bisect(case, case.trusted).groups:
         nodes, faulty = groups[0].nodes, [node for group in groups for node in group.nodes]
-        ops = ", ".join(node.op for node in nodes[:8]) + (", …" if len(nodes) > 8 else "")
+        ops = few((node.op for node in nodes), 8)
         said = (
             f"The nodes up to {place(diagnosis.culprits)} go wrong on {target.provider} when they run together ({ops})"
         )
@@ -77,8 +79,9 @@ def explain_provider(case: Case, out: Path | None, folder: str) -> None:
     diagnosis.summary = f"{said}. The same graph is right {trusted}."
     if out:
         job = Reproduce(*case.on_sample(case.trusted), [each.node for each in nodes], target.provider, out / folder)
-        model.host.on_cpu(job, "Writing the reproducer", model.limits())
-        diagnosis.reproducer = folder
+        with contextlib.suppress(Failure):  # The fix matters more.
+            model.host.on_cpu(job, "Writing the reproducer", model.limits())
+            diagnosis.reproducer = folder
     if keep_fp32.applies(case):
         for each in errors:
             each.suspect = any(each.node == other.node for other in faulty)

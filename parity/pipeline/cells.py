@@ -3,6 +3,7 @@
 import hashlib
 import re
 import time
+import traceback
 from pathlib import Path
 
 from parity.compare.pictures import picture
@@ -15,7 +16,7 @@ from parity.names import TENSORRT_PROVIDERS
 from parity.pipeline.plan import Slot
 from parity.providers.base import Unavailable
 from parity.report.schema import Cell, Picture
-from parity.sources import describe
+from parity.sources import one_line
 from parity.words import quoted
 from parity.workers.wire import Failure
 
@@ -34,9 +35,15 @@ def measure(model: Model, graphs: Graphs, slot: Slot) -> tuple[Cell, Trial | Non
     except (MachineError, OSError):
         raise
     except Exception as error:
-        cell = slot.cell("error", f"onnx-parity itself failed here, which is a bug: {describe(error, model.home)}.")
+        cell = slot.cell("error", own_fault(error))
     cell.seconds = round(time.monotonic() - started, 2)
     return cell, trial
+
+
+def own_fault(error: Exception) -> str:
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    cause = f"{type(error).__name__}: {one_line(str(error))} (at {Path(place.filename).name}:{place.lineno})"
+    return f"onnx-parity itself failed: {cause}. Please report this as a bug."
 
 
 def _judged(model: Model, slot: Slot, trial: Trial) -> Cell:

@@ -118,6 +118,8 @@ def _measure_all(
         return str(error)
     except OSError as error:
         return f"{error.filename or tempfile.gettempdir()}: {error.strerror}. Free some space there, or set TMPDIR."
+    except Exception as error:
+        return cells.own_fault(error)
     return None
 
 
