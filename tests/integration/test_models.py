@@ -221,6 +221,8 @@ def run(tmp_path_factory):
 
 @pytest.mark.parametrize("model", PASSING)
 def test_a_right_export_passes(run, model):
+    if model == "scripted" and not hasattr(torch.jit, "script"):
+        pytest.skip("this torch has no torch.jit.script")
     assert run.cell(model).status == "pass", run.cell(model).reason
 
 
