@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import importlib.util
 import os
 import signal
 from collections.abc import Iterator, Mapping
@@ -11,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from parity.cache import store
 from parity.config.project import Declared
-from parity.errors import ExitCode, MachineError
+from parity.errors import ExitCode
+from parity.providers import installed
 
 if TYPE_CHECKING:
     from parity.pipeline.base import BaseRequest
@@ -31,9 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def require_extra() -> None:
-    for library in ("numpy", "scipy", "psutil", "PIL", "onnx", "onnxruntime"):
-        if importlib.util.find_spec(library) is None:
-            raise MachineError(f"{library} is not installed. Install onnx-parity with its `[cpu]` or `[gpu]` extra.")
+    installed.require("numpy", "scipy", "psutil", "PIL", "onnx", "onnxruntime")
 
 
 def measure_and_report(

@@ -1,7 +1,6 @@
 """This machine, shared among the models of one run: its cores, memory and GPUs, and the processes to fork from."""
 
 import contextlib
-import importlib.util
 import os
 import platform
 import queue
@@ -44,7 +43,7 @@ class Host:
     """
 
     def __init__(self, scratch: Path, *, models: int, revisions: int, needs_torch: bool, needs_gpu: bool) -> None:
-        require_libraries(needs_torch=needs_torch)
+        installed.require("onnxruntime", "onnx", *(("torch", "onnxscript") if needs_torch else ()))
         self.scratch = scratch
         self.cores = _cores()
         self.memory = _USABLE_MEMORY * _available_memory()
@@ -136,12 +135,6 @@ class Host:
             return worker
 
         return self._starter.submit(preload)
-
-
-def require_libraries(*, needs_torch: bool) -> None:
-    for library in ("onnxruntime", "onnx", *(("torch", "onnxscript") if needs_torch else ())):
-        if importlib.util.find_spec(library) is None:
-            raise MachineError(f"{library} is not installed. Install onnx-parity with its `[cpu]` or `[gpu]` extra.")
 
 
 def identity(gpus: list[machine.Gpu]) -> str:

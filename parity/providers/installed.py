@@ -10,6 +10,8 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
+from parity.errors import MachineError
+
 _DISTRIBUTIONS = re.compile(
     r"onnx(-parity|-ir|script|runtime(-gpu)?)?|torch|numpy"
     r"|(tensorrt(-rtx)?|nvidia-cudnn|nvidia-cublas)(-cu\d+)?(-libs)?"
@@ -41,6 +43,12 @@ def names() -> list[str]:
 def versions() -> dict[str, str]:
     """Python, and each installed library that can change a result."""
     return {"python": platform.python_version(), **_distributions()}
+
+
+def require(*libraries: str) -> None:
+    for library in libraries:
+        if importlib.util.find_spec(library) is None:
+            raise MachineError(f"{library} is not installed. Install onnx-parity with its `[cpu]` or `[gpu]` extra.")
 
 
 def package_folder(name: str) -> Path | None:
