@@ -14,12 +14,13 @@ ENV PIP_BREAK_SYSTEM_PACKAGES=1 \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility \
     ORT_DISABLE_TELEMETRY=1
 
-# `gpu` or `cpu`.
+# `gpu` for CUDA 13, `gpu-cu12` or `cpu`. The Action chooses from the runner's driver.
 ARG FLAVOUR=gpu
-ARG TORCH_VERSION=2.14.1
+# By default 2.14.1 and 1.32.0; for CUDA 12, 2.10.0 and 1.26.0, the last that PyPI has for it.
+ARG TORCH_VERSION
+ARG ONNXRUNTIME_VERSION
 ARG ONNX_VERSION=1.24.0
 ARG ONNXSCRIPT_VERSION=0.7.2
-ARG ONNXRUNTIME_VERSION=1.32.0
 # ONNX Runtime's provider links TensorRT 10, and cannot load 11.
 ARG TENSORRT_VERSION=10.16.1.11
 # pip reads these. An index with torch's CPU build makes the `cpu` flavour several gigabytes smaller.
@@ -28,15 +29,17 @@ ARG PIP_EXTRA_INDEX_URL
 ARG PIP_FIND_LINKS
 
 RUN case "$FLAVOUR" in \
-        gpu) set -- "onnxruntime-gpu==$ONNXRUNTIME_VERSION" "tensorrt-cu13==$TENSORRT_VERSION" ;; \
-        cpu) set -- "onnxruntime==$ONNXRUNTIME_VERSION" ;; \
-        *) echo "FLAVOUR must be gpu or cpu" >&2; exit 2 ;; \
+        gpu) set -- "torch==${TORCH_VERSION:-2.14.1}" "onnxruntime-gpu==${ONNXRUNTIME_VERSION:-1.32.0}" \
+            "tensorrt-cu13==$TENSORRT_VERSION" ;; \
+        gpu-cu12) set -- "torch==${TORCH_VERSION:-2.10.0}" "onnxruntime-gpu==${ONNXRUNTIME_VERSION:-1.26.0}" \
+            "tensorrt-cu12==$TENSORRT_VERSION" ;; \
+        cpu) set -- "torch==${TORCH_VERSION:-2.14.1}" "onnxruntime==${ONNXRUNTIME_VERSION:-1.32.0}" ;; \
+        *) echo "FLAVOUR must be gpu, gpu-cu12 or cpu" >&2; exit 2 ;; \
     esac \
-    && python3 -m pip install --no-cache-dir "$@" \
-        "torch==$TORCH_VERSION" "onnx==$ONNX_VERSION" "onnxscript==$ONNXSCRIPT_VERSION"
+    && python3 -m pip install --no-cache-dir "$@" "onnx==$ONNX_VERSION" "onnxscript==$ONNXSCRIPT_VERSION"
 
 COPY . /opt/onnx-parity
-RUN python3 -m pip install --no-cache-dir "/opt/onnx-parity[$FLAVOUR]"
+RUN python3 -m pip install --no-cache-dir "/opt/onnx-parity[measure]"
 
 ENV HOME=/tmp USER=runner
 USER 1000:1000

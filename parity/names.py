@@ -1,36 +1,11 @@
-"""The names of providers, precisions and tasks, and the other spellings that are accepted for them."""
+"""The tasks' names, and reading any name as people type it."""
 
 import difflib
 from collections.abc import Iterable, Mapping
 from typing import Literal, get_args
 
-Provider = Literal["cpu", "cuda", "tensorrt", "trt-engine", "emulated"]
-Precision = Literal["fp32", "tf32", "fp16", "bf16", "amp", "int8"]
 Task = Literal["tensor", "classification", "segmentation", "detection", "embedding"]
-
-PROVIDERS: tuple[Provider, ...] = get_args(Provider)
-PRECISIONS: tuple[Precision, ...] = get_args(Precision)
 TASKS: tuple[Task, ...] = get_args(Task)
-TENSORRT_PROVIDERS: tuple[Provider, ...] = ("tensorrt", "trt-engine")
-GPU_PROVIDERS: tuple[Provider, ...] = ("cuda", *TENSORRT_PROVIDERS)
-
-_PROVIDER_SPELLINGS = {
-    "cpuexecutionprovider": "cpu",
-    "cudaexecutionprovider": "cuda",
-    "tensorrtexecutionprovider": "tensorrt",
-    "gpu": "cuda",
-    "trt": "tensorrt",
-    "trt_engine": "trt-engine",
-}
-_PRECISION_SPELLINGS = {
-    "float32": "fp32",
-    "float": "fp32",
-    "float16": "fp16",
-    "half": "fp16",
-    "bfloat16": "bf16",
-    "autocast": "amp",
-    "mixed": "amp",
-}
 
 
 def suggest(word: str, valid: Iterable[str]) -> str:
@@ -53,11 +28,3 @@ def canonical(word: object, kind: str, valid: Iterable[str], spellings: Mapping[
         meant = (spellings or {}).get(near[0], near[0]) if near else name
         raise ValueError(f"unknown {kind} `{word}`. {suggest(meant, valid)}")
     return name
-
-
-def provider_name(word: object) -> str:
-    return canonical(word, "provider", PROVIDERS, _PROVIDER_SPELLINGS)
-
-
-def precision_name(word: object) -> str:
-    return canonical(word, "precision", PRECISIONS, _PRECISION_SPELLINGS)

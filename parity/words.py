@@ -34,6 +34,12 @@ def some_of(count: int, total: int, noun: str, one: str, many: str) -> str:
     return f"{count:,} of {counted(total, noun)} {one if count == 1 else many}"
 
 
+def listed(names: Iterable[str]) -> str:
+    """Such as "a, b and c"."""
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def few(names: Iterable[str], most: int) -> str:
     """Such as "a, b and 3 others". A name counts once."""
     distinct = list(dict.fromkeys(names))

@@ -1,6 +1,7 @@
-"""Writes the JSON Schema, and the reference tables in docs/, from the config's schema and action.yml.
+"""Writes the JSON Schema, and the reference tables in docs/, from the config's schema, action.yml, the tables of
+providers and precisions, and the results in docs/support/.
 
-Run it after changing either: python scripts/generate_reference.py
+Run it after changing any of them: python scripts/generate_reference.py
 """
 
 import json
@@ -12,12 +13,13 @@ from typing import Any
 import yaml
 from pydantic.json_schema import GenerateJsonSchema
 
-from parity import names
 from parity.config import limits
 from parity.config.schema import DTYPE_SPELLINGS, EXPORTERS, Config, ModelSpec, Settings
+from parity.core.precisions import PRECISIONS
+from parity.core.providers import PROVIDERS, meaningless
+from parity.words import figure
 
 ROOT = Path(__file__).resolve().parents[1]
-FULL_PROVIDER_NAMES = ["CPUExecutionProvider", "CUDAExecutionProvider", "TensorrtExecutionProvider"]
 
 Schema = dict[str, Any]
 
@@ -60,8 +62,8 @@ def editor_schema() -> Schema:
 
 
 def widen_settings(keys: Schema) -> None:
-    provider = {"enum": [*names.PROVIDERS, *FULL_PROVIDER_NAMES]}
-    precision = {"enum": [*names.PRECISIONS, "float32", "float16", "half", "bfloat16"]}
+    provider = {"enum": [*PROVIDERS, *(each for row in PROVIDERS.values() for each in row.spellings)]}
+    precision = {"enum": [*PRECISIONS, *(each for row in PRECISIONS.values() for each in row.spellings)]}
     options = {"type": "object", "additionalProperties": {"type": ["string", "number", "boolean"]}}
     by_provider = {"type": "object", "propertyNames": provider, "additionalProperties": options}
     source = {"anyOf": [{"enum": list(EXPORTERS)}, {"type": "string", "pattern": r"\.onnx$|.:."}]}
@@ -149,6 +151,44 @@ def action_tables() -> dict[str, str]:
     }
 
 
+def provider_tables() -> dict[str, str]:
+    results = {file.stem: json.loads(file.read_bytes()) for file in (ROOT / "docs" / "support").glob("*.json")}
+    return {
+        "providers": table(
+            ["Provider", "What runs", "Needs"], ([code(name), row.runs, row.needs] for name, row in PROVIDERS.items())
+        ),
+        "precisions": table(["Precision", "The graph"], ([code(name), row.graph] for name, row in PRECISIONS.items())),
+        "support": table(
+            ["Provider", *map(code, PRECISIONS)],
+            ([code(name), *(support(name, each, results.get(name, {})) for each in PRECISIONS)] for name in PROVIDERS),
+        ),
+        "proofs": table(
+            ["Provider", "Device", "Versions", "Date", "Parts", "The B2 U-Net in fp16"],
+            ([code(name), *proof(results[name])] for name in PROVIDERS if name in results),
+        ),
+    }
+
+
+def support(provider: str, precision: str, result: Schema) -> str:
+    if meaningless(provider, precision):
+        return "–"
+    status = result.get("tests", {}).get("precisions", {}).get(precision)
+    return {"pass": "passed", "fail": "**faulty**", "error": "**faulty**"}.get(status, "never run")
+
+
+def proof(result: Schema) -> list[str]:
+    ran, half = result.get("tests", {}).get("proof", {}), result.get("unet", {}).get("fp16", {})
+    parts = {name: result[name] for name in ("doctor", "tests", "unet") if name in result}
+    culprits = f" at {' and '.join(map(code, half['culprits'][:2]))}" if half.get("culprits") else ""
+    return [
+        ran.get("device") or ran.get("gpu") or "CPU",
+        ", ".join(f"{name} {version}" for name, version in ran.get("versions", {}).items()),
+        result["date"],
+        ", ".join(f"{name} {'passed' if each['passed'] else '**failed**'}" for name, each in parts.items()),
+        half.get("status", "never run") + (f", error {figure(half['error'])}" if half.get("error") else "") + culprits,
+    ]
+
+
 def filled(page: str, tables: dict[str, str]) -> str:
     """The page, with each table between its markers."""
     text = (ROOT / page).read_text(encoding="utf-8")
@@ -163,6 +203,7 @@ def filled(page: str, tables: dict[str, str]) -> str:
 GENERATED: dict[str, Callable[[], str]] = {
     "onnx-parity.schema.json": lambda: json.dumps(editor_schema(), indent=2, ensure_ascii=False) + "\n",
     "docs/config.md": lambda: filled("docs/config.md", config_tables()),
+    "docs/providers.md": lambda: filled("docs/providers.md", provider_tables()),
     "docs/action.md": lambda: filled("docs/action.md", action_tables()),
 }
 

@@ -1,4 +1,4 @@
-# Pushing a tag such as v1.2.3 publishes both images, and then moves v1 to it.
+# Pushing a tag such as v1.2.3 publishes the images, and then moves v1 to it.
 name: Release
 
 on:
@@ -14,7 +14,7 @@ jobs:
   image:
     strategy:
       matrix:
-        flavour: [cpu, gpu]
+        flavour: [cpu, gpu, gpu-cu12]
     runs-on: ubuntu-latest
     timeout-minutes: 90
     permissions:

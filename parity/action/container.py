@@ -14,6 +14,8 @@ from parity.action.job import Job
 from parity.action.state import State
 from parity.errors import MachineError
 from parity.github.event import read_event
+from parity.providers.nvidia import gpus as nvidia
+from parity.providers.nvidia import software
 
 CACHE_DAYS = 14
 _ENGINE_FAILURES = (125, 126, 127)
@@ -34,7 +36,8 @@ _CONFINEMENT = ("--cap-drop", "ALL", "--security-opt", "no-new-privileges", "--s
 def run(engine: Engine, state: State, gpus: str, environ: Mapping[str, str]) -> int:
     """`gpus` is empty for none. `environ` holds no token."""
     inputs = state.inputs
-    flavour = f"FLAVOUR={'gpu' if gpus else 'cpu'}"
+    cuda = software.cuda_for(nvidia.the_driver()) if gpus else None
+    flavour = f"FLAVOUR={software.EXTRAS[cuda] if cuda else 'cpu'}"
     image = inputs["image"] or engine.built_image([flavour, *inputs.lines("build-args")], environ)
     cache = _own_cache(state.cache_root, environ)
     job = Job.of(state, cache / "onnx-parity", gpu=bool(gpus))
@@ -107,6 +110,8 @@ def _variables(
         "PYTHONUNBUFFERED": 1,
         "PYTHONDONTWRITEBYTECODE": 1,
     }
+    if state.inputs["gpus"] != "none" and nvidia.the_driver().broken:
+        fixed[nvidia.HOST_PROBLEM] = nvidia.the_driver().problem
     return [*(f"{name}={value}" for name, value in fixed.items()), *named]
 
 

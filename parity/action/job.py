@@ -10,8 +10,9 @@ from typing import NoReturn, Self
 
 from parity.action import libraries
 from parity.action.state import ACTION_ROOT, State
+from parity.core.providers import PROVIDERS
 from parity.errors import MachineError, UsageError
-from parity.providers import driver
+from parity.providers.nvidia import driver, software
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,17 @@ class Job:
                 raise UsageError(f"The `install` commands exited with {code}; their output is above. Mend them.")
             # Only a new interpreter sees new .pth files and a new user site folder.
             os.execv(sys.executable, [sys.executable, *replace(self, install="").command(ACTION_ROOT)])
-        if lacking := libraries.missing(libraries.requirements("gpu" if self.gpu else "cpu")):
-            libraries.install(lacking, os.environ)
         path = os.pathsep.join(filter(None, [str(ACTION_ROOT), os.environ.get("PYTHONPATH")]))
-        command = [sys.executable, "-P", "-m", "parity", *self.arguments]
-        os.execve(sys.executable, command, {**os.environ, "PYTHONPATH": path})
+        environ, python = {**os.environ, "PYTHONPATH": path}, [sys.executable, "-P", "-m"]
+        _install("measure", software.extra() if self.gpu else "cpu")
+        named = subprocess.run(
+            [*python, "parity.action.extras", *self.arguments], env=environ, capture_output=True, text=True, check=False
+        )
+        if extras := [name for name in named.stdout.split() if name in PROVIDERS]:
+            _install(*extras)
+        os.execve(sys.executable, [*python, "parity", *self.arguments], environ)
+
+
+def _install(*extras: str) -> None:
+    if lacking := libraries.missing(libraries.requirements(*extras)):
+        libraries.install(lacking, os.environ)

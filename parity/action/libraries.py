@@ -15,11 +15,11 @@ from parity.errors import MachineError
 _UNDER_TEST = {"torch": ("torch",), "onnxruntime": ("onnxruntime-gpu", "onnxruntime")}
 
 
-def requirements(extra: str | None = None) -> list[str]:
+def requirements(*extras: str) -> list[str]:
     """With no extra, enough for `comment`, `merge` and `triage`."""
     table = project()
     found = list(table["dependencies"])
-    for name in ("measure", extra) if extra else ():
+    for name in extras:
         found += [each for each in table["optional-dependencies"][name] if not each.startswith(table["name"] + "[")]
     return found
 
@@ -41,11 +41,12 @@ def install(wanted: list[str], environ: Mapping[str, str], *, target: Path | Non
 
 def _is_met(requirement: str) -> bool:
     name = re.split(r"[^\w.-]", requirement)[0]
-    bound = re.search(r">=\s*([\d.]+)", requirement)
     module = next((module for module, names in _UNDER_TEST.items() if name in names), None)
     version = next(filter(None, map(_version, _UNDER_TEST[module] if module else (name,))), None)
     if version is None:
         return module is not None and importlib.util.find_spec(module) is not None
+    # The floor in `[gpu]` only picks the CUDA of a new install.
+    bound = re.search(r">=\s*([\d.]+)", requirements("cpu")[-1] if module == "onnxruntime" else requirement)
     if bound is None or _release(version) >= _release(bound[1]):
         return True
     if module:

@@ -11,7 +11,7 @@ from parity.action.inputs import Inputs
 from parity.action.job import Job
 from parity.action.state import State
 from parity.errors import MachineError
-from parity.providers import driver
+from parity.providers.nvidia import gpus as nvidia
 
 
 def measure(state: State, environ: Mapping[str, str]) -> int:
@@ -36,7 +36,7 @@ def _gpus(wanted: str) -> str:
     """`all`, devices with commas, or empty for none."""
     if wanted == "none":
         return ""
-    found = driver.query()
+    found = nvidia.the_driver()
     if wanted == "auto":
         return "all" if found.devices else ""
     if not found.devices:

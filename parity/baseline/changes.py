@@ -2,7 +2,7 @@
 
 import re
 
-from parity.compare.budgets import budget
+from parity.core.precisions import budget
 from parity.report.schema import BaseCell, Cell, Change, Output
 
 _FAILING_GROWTH = 2

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
 
-from parity.compare.budgets import budget
 from parity.compare.rules import elementwise, rule_for
 from parity.config.project import Project
 from parity.config.schema import ModelSpec, OutputRule
-from parity.names import GPU_PROVIDERS
+from parity.core.precisions import budget
+from parity.core.providers import default_providers
 from parity.report.schema import Notice
 
 
@@ -29,7 +29,7 @@ def config_notices(head: Project, base: Project, *, selected: Collection[str] | 
 
 
 def _removed(now: ModelSpec, before: ModelSpec) -> Iterator[str]:
-    if before.providers is None and now.providers and not set(now.providers) >= {"cpu", *GPU_PROVIDERS}:
+    if before.providers is None and now.providers and not set(now.providers) >= set(default_providers()):
         yield f"is now checked only on {_listed(now.providers)}, not on every provider that the machine has"
     elif now.providers and (gone := [each for each in before.providers or [] if each not in now.providers]):
         yield f"is no longer checked on {_listed(gone)}"

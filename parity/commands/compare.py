@@ -10,6 +10,7 @@ from parity.commands import measuring
 from parity.config.load import spec_from
 from parity.config.paths import matching_files, require_file
 from parity.config.project import Declared
+from parity.core.precisions import Format
 from parity.errors import UsageError
 from parity.report.folder import clear_report
 
@@ -50,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     return measuring.measure_and_report(args, models, None, {"command": command})
 
 
-def _inspect(file: Path) -> tuple[names.Precision, list[str]]:
+def _inspect(file: Path) -> tuple[Format, list[str]]:
     from parity.graph import adopt, walk
     from parity.workers.wire import Failure
 

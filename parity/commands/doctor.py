@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from parity.commands import measuring
 from parity.config.load import spec_from
 from parity.config.project import Declared
+from parity.core.providers import PROVIDERS, Provider, meaningless
 from parity.errors import ExitCode, MachineError
-from parity.names import PROVIDERS, Provider
 from parity.providers import installed, machine
+from parity.providers.nvidia import gpus, software
 from parity.report.schema import Cell
 
 _INDENT = " " * 12
@@ -40,11 +41,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _describe_machine() -> None:
-    versions = machine.versions()
-    gpus = [f"{gpu.name} (driver {gpu.driver})" for gpu in machine.gpus()]
+    versions = installed.versions()
+    cards = [f"{gpu}, driver {gpu.driver}" for gpu in gpus.visible()]
     print(f"Installed: {', '.join(f'{name} {version}' for name, version in versions.items())}")
-    print(f"GPU: {', '.join(gpus) or 'none'}")
-    if conflict := installed.both_builds():
+    print(f"GPU: {'; '.join(cards) or 'none'}")
+    if conflict := software.both_builds():
         print(f"Warning: {conflict}")
     if installed.package_folder("onnxruntime") and not installed.package_folder("torch"):
         print("Warning: PyTorch is not installed, so only ONNX files can be checked. Run `pip install torch`.")
@@ -76,14 +77,16 @@ def _measure(providers: list[Provider]) -> list[Cell]:
         )
     if pipeline.INTERRUPTED in report.incomplete:
         raise KeyboardInterrupt
-    return [cell for cell in report.cells if cell.status != "skipped"]
+    return [cell for cell in report.cells if not meaningless(cell.provider, cell.precision)]
 
 
 def _judge(cells: list[Cell]) -> Finding:
-    if faults := {cell.reason: cell for cell in cells if cell.status != "pass"}:
+    if faults := {cell.reason: cell for cell in cells if cell.status not in ("pass", "skipped")}:
         lines = [text if cell.status == "unavailable" else f"{cell.precision}: {text}" for text, cell in faults.items()]
         return Finding(False, lines)
-    errors = ", ".join(f"{cell.outputs[0].rel_error:.1e} in {cell.precision}" for cell in cells)
-    proof = cells[0].proof
-    ran = " on ".join(filter(None, [proof.runtime, proof.gpu])) if proof else ""
-    return Finding(True, [f"{ran}. Error against the CPU in fp32: {errors}."])
+    passed = [cell for cell in cells if cell.status == "pass"]
+    errors = ", ".join(f"{cell.outputs[0].rel_error:.1e} in {cell.precision}" for cell in passed)
+    proof = next((cell.proof for cell in passed), None)
+    ran = " on ".join(filter(None, [proof.runtime, proof.device or proof.gpu])) if proof else ""
+    warnings = dict.fromkeys(warning for cell in cells for warning in cell.warnings)
+    return Finding(bool(passed), [f"{ran}. Error against the CPU in fp32: {errors}.", *warnings])

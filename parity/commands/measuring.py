@@ -10,8 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from parity.cache import store
 from parity.config.project import Declared
+from parity.core.precisions import PRECISIONS
+from parity.core.providers import PROVIDERS
 from parity.errors import ExitCode
 from parity.providers import installed
+from parity.words import listed
 
 if TYPE_CHECKING:
     from parity.pipeline.base import BaseRequest
@@ -19,8 +22,8 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--providers", action="append", metavar="A,B", help="of cpu, cuda, tensorrt, trt-engine and emulated")
-    add("--precisions", action="append", metavar="A,B", help="of fp32, tf32, fp16, bf16, amp and int8")
+    add("--providers", action="append", metavar="A,B", help=f"of {listed(PROVIDERS)}")
+    add("--precisions", action="append", metavar="A,B", help=f"of {listed(PRECISIONS)}")
     add("--out", type=Path, default=Path("parity-report"), metavar="DIR", help="default: parity-report")
     add("--cache-dir", type=Path, metavar="DIR", help="default: ~/.cache/onnx-parity")
     add("--no-cache", action="store_true", help="neither read nor write the cache")

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from parity.compare.boxes import Boxes
-from parity.compare.budgets import FP32
 from parity.compare.matching import Match, Tolerance, iou, match
 from parity.compare.pairs import Array
+from parity.core.budgets import FP32
 
 _ROUND_CUTS = np.array([0.0, 0.001, 0.005, 0.01, 0.02, 0.03, *np.arange(1, 20) / 20, 0.99])
 _USUAL_CUTS = 0.5

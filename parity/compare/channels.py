@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from parity.compare.budgets import FP32, WIDENING_CAP, WIDENING_MARGIN, Budget
 from parity.compare.metrics import blocks, measure, ratio, widen
 from parity.compare.pairs import Array, Fault
 from parity.compare.reruns import Reruns, alike
+from parity.core.budgets import FP32, WIDENING_CAP, WIDENING_MARGIN, Budget
 from parity.words import percent
 
 _GAP = 8.0

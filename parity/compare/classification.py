@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parity.compare.budgets import Budget
 from parity.compare.metrics import Gap, Measurement, blocks, count_differing, widen
 from parity.compare.pairs import Array, Arrays, Fault
 from parity.compare.tasks import TaskResult, as_rows
+from parity.core.budgets import Budget
 from parity.words import counted, some_of
 
 TOP_K = 5

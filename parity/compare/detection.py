@@ -13,7 +13,7 @@ from parity.compare.metrics import Gap, measure
 from parity.compare.pairs import Array, Arrays, Fault, Outcome, Pair
 from parity.compare.reruns import Reruns
 from parity.compare.rules import elementwise
-from parity.names import Precision
+from parity.core.precisions import Precision
 from parity.report.schema import Output
 from parity.words import counted, percent
 

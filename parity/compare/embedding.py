@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from parity.compare.budgets import Budget
 from parity.compare.metrics import Measurement, blocks, widen
 from parity.compare.pairs import Array, Arrays, Fault
 from parity.compare.tasks import TaskResult, as_rows
+from parity.core.budgets import Budget
 
 # A row this much shorter than the others is padding or noise, and has no direction.
 _NEGLIGIBLE = 1e-5

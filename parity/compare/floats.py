@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from parity.compare import channels
-from parity.compare.budgets import FP32, WIDENING_CAP, WIDENING_MARGIN, Budget
 from parity.compare.metrics import Gap, Measurement, flat_blocks, measure, widen
 from parity.compare.pairs import Array, Arrays, Fault
 from parity.compare.reruns import Reruns
+from parity.core.budgets import FP32, WIDENING_CAP, WIDENING_MARGIN, Budget
 from parity.words import figure, percent
 
 # An output this small can be near zero by chance in one sample.

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from parity.compare.boxes import Layout, layouts
-from parity.compare.budgets import Budget
 from parity.compare.detection import DetectionJudge
 from parity.compare.matching import Tolerance
 from parity.compare.output import OutputJudge, budget_for
@@ -13,7 +12,8 @@ from parity.compare.pairs import Arrays, Outcome, Pair, Probes, Verdict
 from parity.compare.reruns import Reruns
 from parity.compare.rules import rule_for, sets_tolerance
 from parity.config.schema import OutputRule
-from parity.names import Precision
+from parity.core.budgets import Budget
+from parity.core.precisions import Precision
 from parity.report.schema import Output
 from parity.words import capital, counted, figure, quoted
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from parity.compare.budgets import FP32, Budget
 from parity.compare.metrics import Measurement, blocks, count_differing, measure, widen
 from parity.compare.pairs import Array, Pair
 from parity.compare.reruns import Reruns, alike
+from parity.core.budgets import FP32, Budget
 
 # With fewer flips than this, a rerun must show each one. With more, they are judged as a crowd.
 _FEW = 8

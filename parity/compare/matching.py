@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from parity.compare.boxes import Boxes
-from parity.compare.budgets import Budget
 from parity.compare.pairs import Array
 from parity.compare.rules import elementwise
 from parity.config.schema import OutputRule
+from parity.core.budgets import Budget
 
 _SAME_OBJECT = 0.5
 # Past this many candidate pairs, each box takes its nearest neighbour instead of the best overall assignment.

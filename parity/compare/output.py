@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from parity.compare import labels, structure
-from parity.compare.budgets import FP16, Budget, budget
 from parity.compare.classification import Classification
 from parity.compare.embedding import Embedding
 from parity.compare.floats import FloatCheck, FloatResult
@@ -16,7 +15,8 @@ from parity.compare.rules import elementwise, sets_tolerance
 from parity.compare.segmentation import Segmentation
 from parity.compare.tasks import TaskCheck, TaskResult
 from parity.config.schema import OutputRule
-from parity.names import Precision
+from parity.core.budgets import FP16, Budget
+from parity.core.precisions import Precision, budget
 from parity.report.schema import Output
 from parity.words import counted, percent, some_of
 

@@ -9,13 +9,13 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from parity.compare.boxes import Boxes, Layout, layouts
-from parity.compare.budgets import FP16
 from parity.compare.matching import Tolerance, match
 from parity.compare.metrics import measure, widen
 from parity.compare.pairs import Array, Arrays, Pair, Verdict
 from parity.compare.rules import rule_for
 from parity.compare.segmentation import reading
 from parity.config.schema import OutputRule
+from parity.core.budgets import FP16
 from parity.report.schema import Picture
 
 SIDE = 192

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from parity.compare.budgets import Budget
 from parity.compare.pairs import Array, Arrays, Pair, Probes
+from parity.core.budgets import Budget
 
 
 class Reruns:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from parity.compare.budgets import Budget
 from parity.compare.metrics import Gap, Measurement, blocks, whole_numbers, widen
 from parity.compare.pairs import Array, Arrays, Fault
 from parity.compare.tasks import TaskResult
+from parity.core.budgets import Budget
 from parity.words import percent
 
 # A class with fewer pixels has no IoU to speak of, and a mask with fewer in its foreground may go blank unremarked.

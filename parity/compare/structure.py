@@ -2,7 +2,7 @@
 
 from parity.compare.metrics import Measurement
 from parity.compare.pairs import Array
-from parity.names import Precision
+from parity.core.precisions import PRECISIONS, Precision
 from parity.words import counted, some_of
 
 MISSING = "ONNX does not return this output"
@@ -11,7 +11,7 @@ MISSING = "ONNX does not return this output"
 def dtype_fault(result: Array, reference: Array, precision: Precision) -> str | None:
     floats = result.dtype.kind == reference.dtype.kind == "f"
     texts = result.dtype.kind == reference.dtype.kind == "U"
-    if result.dtype == reference.dtype or texts or (floats and precision not in ("fp32", "tf32")):
+    if result.dtype == reference.dtype or texts or (floats and PRECISIONS[precision].stored_as != "fp32"):
         return None
     return f"ONNX returns {result.dtype} where PyTorch returns {reference.dtype}"
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from parity.compare.budgets import Budget
 from parity.compare.metrics import Measurement
 from parity.compare.pairs import Array, Arrays, Fault
+from parity.core.budgets import Budget
 
 
 @dataclass

@@ -14,12 +14,12 @@ from parity.config.paths import check_files
 from parity.config.project import Declared, Project
 from parity.config.schema import Config, ModelSpec, Section
 from parity.config.tree import Mistake, Node
+from parity.core.precisions import precision_name
+from parity.core.providers import default_providers, provider_name
 from parity.errors import ConfigError, UsageError
 
 _SEARCH_ORDER = ("onnx-parity.yml", "onnx-parity.yaml", ".github/onnx-parity.yml", ".github/onnx-parity.yaml")
 _INIT = "`onnx-parity init model.py:build --shape 1,3,224,224`"
-# With no list, the machine decides: at most the CPU and every GPU provider.
-_MOST_DEFAULT_PROVIDERS = 1 + len(names.GPU_PROVIDERS)
 
 S = TypeVar("S", bound=Section)
 
@@ -66,8 +66,8 @@ def select(
 ) -> Project:
     """Applies `--model`, `--providers` and `--precisions`, and checks the files of the models that are left."""
     lists = {
-        "providers": _flag("--providers", providers, names.provider_name),
-        "precisions": _flag("--precisions", precisions, names.precision_name),
+        "providers": _flag("--providers", providers, provider_name),
+        "precisions": _flag("--precisions", precisions, precision_name),
     }
     update = {key: given for key, given in lists.items() if given}
     wanted = _model_names(project, models)
@@ -150,4 +150,4 @@ def _model_names(project: Project, given: Sequence[str]) -> set[str]:
 
 
 def _cell_count(spec: ModelSpec) -> int:
-    return (len(spec.providers) if spec.providers else _MOST_DEFAULT_PROVIDERS) * len(spec.precisions)
+    return len(spec.providers or default_providers()) * len(spec.precisions)

@@ -8,6 +8,7 @@ from pathlib import Path
 from parity import names
 from parity.config.project import Declared
 from parity.config.schema import ModelSpec, is_onnx_file
+from parity.core.precisions import any_calibrated
 from parity.errors import ConfigError, UsageError
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
@@ -58,7 +59,7 @@ def require_file(name: str, root: Path) -> Path:
 def _named_files(spec: ModelSpec) -> Iterator[tuple[str, str]]:
     functions = {"factory": spec.factory, "samples": spec.samples}
     files = {"weights": spec.weights, "reference": spec.reference}
-    if "int8" in spec.precisions:
+    if any_calibrated(spec.precisions):
         functions["calibration"] = spec.calibration
     for precision, source in spec.export.items():
         if precision == "fp32" or precision in spec.precisions:

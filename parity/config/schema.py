@@ -15,7 +15,9 @@ from pydantic import (
 )
 
 from parity import names
-from parity.names import Precision, Provider, Task
+from parity.core.precisions import Precision, precision_name
+from parity.core.providers import Provider, provider_name
+from parity.names import Task
 
 Dtype = Literal["float32", "float64", "float16", "int64", "int32", "int16", "int8", "uint8", "bool"]
 EXPORTERS = ("dynamo", "torchscript")
@@ -61,8 +63,8 @@ def is_onnx_file(source: str) -> bool:
     return source.lower().endswith(".onnx")
 
 
-ProviderName = Annotated[Provider, BeforeValidator(names.provider_name)]
-PrecisionName = Annotated[Precision, BeforeValidator(names.precision_name)]
+ProviderName = Annotated[Provider, BeforeValidator(provider_name)]
+PrecisionName = Annotated[Precision, BeforeValidator(precision_name)]
 TaskName = Annotated[Task, BeforeValidator(task_name)]
 DtypeName = Annotated[Dtype, BeforeValidator(dtype_name)]
 
@@ -113,7 +115,7 @@ class Settings(Section):
     """Keys that stand at the top level, for every model, or under one model."""
 
     providers: list[ProviderName] | None = Field(None, min_length=1)
-    """Defaults to all that this machine has, with `emulated` when it has no GPU."""
+    """Defaults to `cpu` and the NVIDIA providers that this machine has, with `emulated` where no GPU runs."""
     provider_options: dict[ProviderName, dict[str, str]] = {}
     """Options by provider. They can also stand in `providers`, as `cuda: {device_id: 1}`."""
     precisions: list[PrecisionName] = Field(DEFAULT_PRECISIONS, min_length=1)

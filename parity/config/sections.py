@@ -10,6 +10,8 @@ from parity.config.document import declared_twice
 from parity.config.schema import Config, InputSpec, ModelSpec, OutputRule, Section, dtype_name, task_name
 from parity.config.tree import Mistake, Node
 from parity.config.values import Reader
+from parity.core.precisions import precision_name
+from parity.core.providers import provider_name
 
 _HOMES: dict[type[Section], str] = {
     Config: "at the top level",
@@ -94,7 +96,7 @@ def _export(node: Node) -> Node:
     if not isinstance(node.value, dict):
         return Node({"fp32": values.export_source(node)}, node.line)
     given = Node({key: item for key, item in node.value.items() if not item.is_empty}, node.line)
-    return _mapping(given, "fp32: dynamo", names.precision_name, values.export_source)
+    return _mapping(given, "fp32: dynamo", precision_name, values.export_source)
 
 
 def _outputs(node: Node) -> Node:
@@ -114,7 +116,7 @@ def _providers(node: Node) -> Node:
     listed: dict[str, Node] = {}
     for item in values.words(node):
         for typed, given in _provider_entries(item):
-            provider = values.name(names.provider_name)(typed).value
+            provider = values.name(provider_name)(typed).value
             _add_options(listed, provider, _options(given))
     return Node(listed, node.line)
 
@@ -163,8 +165,8 @@ def _lift_provider_options(section: dict[str, Node]) -> None:
 _READERS: dict[str, Reader] = {
     "models": lambda node: _mapping(node, "unet: {factory: …}", _own_name, read_model),
     "providers": _providers,
-    "provider_options": lambda node: _mapping(node, "cuda: {device_id: 0}", names.provider_name, _options),
-    "precisions": values.distinct(values.name(names.precision_name), values.words),
+    "provider_options": lambda node: _mapping(node, "cuda: {device_id: 0}", provider_name, _options),
+    "precisions": values.distinct(values.name(precision_name), values.words),
     "export": _export,
     "outputs": _outputs,
     "keep_fp32": values.distinct(values.text),

@@ -5,21 +5,21 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from parity.compare.budgets import budget
+from parity.core.inputs import Inputs
+from parity.core.precisions import PRECISIONS, Precision, budget
 from parity.diagnose.findings import NodeError
 from parity.diagnose.jobs import Lift
 from parity.measure.graphs import Graphs, Made, impossible
 from parity.measure.model import Model
-from parity.measure.trials import Trial, try_out
-from parity.model.inputs import Inputs
-from parity.names import Precision
+from parity.measure.trials import Trial, runtime_for, try_out
 from parity.providers.base import Target, Unavailable
+from parity.providers.jobs import Runtime
 from parity.report.schema import Culprit, DepthPoint, Diagnosis
-from parity.running.jobs import Runtime
 from parity.workers.wire import Failure
 
 PLAIN_CPU = Target(provider="cpu", optimize=False)
 _MOST_POINTS = 300
+_SLOW_SECONDS = 3.0
 
 
 @dataclass
@@ -29,6 +29,7 @@ class Case:
     trial: Trial
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
     """Filled in as things are established, so that running out of time loses none of them."""
+    _attempts: dict[tuple[str, str, int | None], Trial | None] = field(default_factory=dict)
 
     @property
     def precision(self) -> Precision:
@@ -37,6 +38,10 @@ class Case:
     @property
     def budget(self) -> float:
         return budget(self.precision).relative
+
+    @property
+    def is_autocast(self) -> bool:
+        return PRECISIONS[self.precision].autocast
 
     @cached_property
     def fp32(self) -> Made | None:
@@ -50,11 +55,26 @@ class Case:
         is_half = self.trial.made.graph.precision in ("fp16", "bf16")
         return Target(provider="emulated" if is_half else "cpu", precision=self.precision, optimize=False)
 
-    def attempt(self, made: Made, target: Target) -> Trial | None:
-        return attempt(self.model, made, target, self.precision)
+    @property
+    def is_slow(self) -> bool:
+        """Whether each experiment on the cell's provider must count."""
+        return self.trial.target.row.builds_engines or self.trial.ran.seconds_per_sample > _SLOW_SECONDS
+
+    def attempt(self, made: Made, target: Target, only: int | None = None) -> Trial | None:
+        if (key := (made.graph.name, target.model_dump_json(), only)) not in self._attempts:
+            self._attempts[key] = attempt(self.model, made, target, self.precision, only)
+        return self._attempts[key]
+
+    def attempt_until_it_fails(self, made: Made, target: Target) -> Trial | None:
+        """Where running is what takes the time, the worst sample goes first and alone."""
+        if self.is_slow and target.provider == self.trial.target.provider and not target.row.builds_engines:
+            first = self.attempt(made, target, only=_worst_sample(self.trial))
+            if first is None or first.failed:
+                return first
+        return self.attempt(made, target)
 
     def passes(self, made: Made, target: Target) -> Trial | None:
-        trial = self.attempt(made, target)
+        trial = self.attempt_until_it_fails(made, target)
         return trial if trial and trial.verdict.status == "pass" else None
 
     def is_cured_by(self, target: Target) -> bool:
@@ -69,15 +89,13 @@ class Case:
         return Made(graph, self.graphs.folder / graph.name)
 
     def runtime(self, target: Target) -> Runtime:
-        return Runtime.of(target.model_copy(update={"threads": self.model.host.threads_now()}))
+        """For pieces of the graph."""
+        return runtime_for(self.model, target.model_copy(update={"is_piece": True}))
 
     def on_sample(self, teacher: Target, trial: Trial | None = None) -> tuple[Path, Inputs, int, Runtime]:
         """The first fields of an experiment on the sample that fails worst."""
         trial = trial or self.trial
-        failed = trial.verdict.failed_samples
-        worst = [o.worst_sample for o in trial.verdict.outputs if o.status == "fail" and o.worst_sample is not None]
-        sample = next(iter([*trial.ran.refusals, *(each for each in worst if each in failed), *failed]), 0)
-        return trial.made.path, self.model.built.inputs, sample, self.runtime(teacher)
+        return trial.made.path, self.model.built.inputs, _worst_sample(trial), self.runtime(teacher)
 
     def plot(self, errors: Sequence[NodeError]) -> None:
         blamed = {culprit.node for culprit in self.diagnosis.culprits}
@@ -92,7 +110,7 @@ class Case:
                     culprit=each.node in blamed,
                 )
                 for each in errors
-                if each.is_float or each.node in blamed
+                if (each.is_float and each.measured) or each.node in blamed
             ]
         )
 
@@ -105,10 +123,16 @@ class Case:
             self.diagnosis.depth += [point for point in stretch if point.culprit] or [worst]
 
 
-def attempt(model: Model, made: Made, target: Target, judged_as: Precision) -> Trial | None:
-    """An experiment on every sample. None if it could not be run."""
+def _worst_sample(trial: Trial) -> int:
+    failed = trial.verdict.failed_samples
+    worst = [o.worst_sample for o in trial.verdict.outputs if o.status == "fail" and o.worst_sample is not None]
+    return next(iter([*trial.ran.refusals, *(each for each in worst if each in failed), *failed]), 0)
+
+
+def attempt(model: Model, made: Made, target: Target, judged_as: Precision, only: int | None = None) -> Trial | None:
+    """An experiment on every sample, or `only` one. None if it could not be run."""
     try:
-        trial = try_out(model, made, target, judged_as, keep=False)
+        trial = try_out(model, made, target, judged_as, keep=False, only=only)
     except (Failure, Unavailable):
         model.limits()
         return None

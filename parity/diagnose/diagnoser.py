@@ -9,7 +9,6 @@ from parity.diagnose.case import PLAIN_CPU, Case
 from parity.measure.graphs import Graphs
 from parity.measure.model import Model, OutOfTime
 from parity.measure.trials import Trial
-from parity.names import GPU_PROVIDERS
 from parity.providers.base import Target
 from parity.report.schema import Diagnosis
 from parity.sources import one_line
@@ -52,10 +51,12 @@ class Diagnoser:
                 export_stage.explain_export(case, plain, self._model.spec.source("fp32"))
             return
         unoptimised = target.model_copy(update={"optimize": False})
-        if target.provider in ("cpu", "cuda", "tensorrt") and case.is_cured_by(unoptimised):
+        if target.row.has_passes and case.is_cured_by(unoptimised):
             runtime_stage.explain_optimizer(case, unoptimised)
-        elif target.precision == "tf32" and case.passes(made, target.model_copy(update={"precision": "fp32"})):
+        elif target.format == "tf32" and case.passes(made, target.model_copy(update={"precision": "fp32"})):
             runtime_stage.explain_tf32(case)
+        elif target.provider != case.trusted.provider and not case.attempt(made, case.trusted):
+            case.diagnosis.summary = "No cause could be established: the graph does not run on the CPU, to compare."
         elif target.provider != case.trusted.provider and case.is_cured_by(case.trusted):
             folder = f"{self._reproducers}-{target.provider}-{target.precision}"
             runtime_stage.explain_provider(case, self._out, folder)
@@ -64,7 +65,7 @@ class Diagnoser:
         elif made.graph.precision != "fp32":
             precision_stage.explain(case)
         else:
-            where = "on the CPU" if target.provider in GPU_PROVIDERS else "with the graph passes off"
+            where = "with the graph passes off" if target.provider == case.trusted.provider else "on the CPU"
             case.diagnosis.summary = f"No cause could be established: {where} the error is about the same, yet passes."
 
     def _wrong_even_if_exact(self, case: Case) -> Trial | None:
@@ -72,7 +73,7 @@ class Diagnoser:
         made = case.trial.made
         if made.graph.precision == "int8" or (case.fp32 and made.path == case.fp32.path):
             return None
-        if made.graph.derived and case.precision != "amp":
+        if made.graph.derived and not case.is_autocast:
             return None
         exact = case.attempt(case.lifted(), PLAIN_CPU)
         # NaN that remains comes from a constant that was rounded away before the export.

@@ -27,7 +27,7 @@ def explain(model: Model, graphs: Graphs, target: Target) -> Diagnosis | None:
         works = (again := graphs.if_possible(other)) is not None and passes(again, PLAIN_CPU)
         result = "exports, and is right" if works else "fails too, or is wrong"
         return Diagnosis(stage="export", summary=f"With `export: {other}` it {result}.")
-    if target.provider != "emulated" and passes(made, target.model_copy(update={"optimize": False})):
+    if target.row.has_passes and passes(made, target.model_copy(update={"optimize": False})):
         return Diagnosis(stage="optimizer", summary="With ONNX Runtime's graph passes off, it runs and is right.")
     if target.provider != "cpu" and passes(made, PLAIN_CPU.model_copy(update={"precision": target.precision})):
         return Diagnosis(stage="provider", summary="The same graph runs on the CPU, and is right.")

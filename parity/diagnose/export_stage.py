@@ -1,7 +1,7 @@
 """Faults that lie before any runtime: in the exported graph, or in PyTorch's own run."""
 
-from parity.compare.budgets import budget
 from parity.config.schema import EXPORTERS
+from parity.core.precisions import budget
 from parity.diagnose.case import PLAIN_CPU, Case, place
 from parity.diagnose.jobs import FindDeparture, FindUnsteady
 from parity.measure.trials import Trial

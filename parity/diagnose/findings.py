@@ -27,6 +27,8 @@ class NodeError:
     own: float = 0.0
     """Its error when it is given the true inputs."""
     accumulated: float = 0.0
+    measured: bool = True
+    """False if it could not be run on the true inputs, which says nothing for or against it."""
     suspect: bool = False
     inherits: bool = False
     """A suspect only because it reads a value that an earlier suspect could not hold either."""
@@ -51,7 +53,7 @@ class Group:
 class Bisected:
     groups: list[Group]
     complete: bool
-    """False if the budget of builds ran out with part of the graph unsearched."""
+    """False if part of the graph went unsearched: an experiment did not run, or the builds or the time ran out."""
     depth: list[DepthPoint]
 
 

@@ -11,8 +11,8 @@ from parity.diagnose.pieces import Cutter
 from parity.diagnose.sketch import Sketch
 from parity.graph import files, origins, walk
 from parity.providers.base import Refused
+from parity.providers.jobs import Runtime
 from parity.report.schema import Culprit
-from parity.running.jobs import Runtime
 
 
 @dataclass(frozen=True)

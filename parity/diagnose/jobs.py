@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from parity.arrays import Array
+from parity.core.inputs import Inputs
+from parity.core.precisions import Precision
 from parity.diagnose.findings import Bisected, Located, NodeError
 from parity.graph.info import Graph, TracerWarning
-from parity.model.inputs import Inputs
-from parity.names import Precision, Provider
-from parity.providers.base import Target
-from parity.running.jobs import Runtime
+from parity.providers.jobs import Runtime
 from parity.workers.wire import Job
 
 
@@ -24,7 +23,7 @@ class OnSample:
     def feeds(self, sample: int | None = None) -> dict[str, Array]:
         """Not yet cast to the graph's types, as that may be where a value is lost."""
         from parity.graph import files
-        from parity.running.binding import Binding
+        from parity.graph.binding import Binding
 
         arrays = self.inputs.sample(self.sample if sample is None else sample)
         return {name: arrays[source] for name, source in Binding(files.load(self.graph), self.inputs).sources.items()}
@@ -40,6 +39,8 @@ class OwnErrors(OnSample, Job[list[NodeError]]):
     lifted: bool = False
     """The teacher computes exactly, instead of in the graph's own precision."""
     fp32: Path | None = None
+    builds: int | None = None
+    """The most sessions to open on the student. With a limit, accumulated errors are not measured."""
 
     def run(self) -> list[NodeError]:
         from parity.diagnose import own_error
@@ -64,7 +65,7 @@ class Bisect(OnSample, Job[Bisected]):
 @dataclass(frozen=True)
 class Reproduce(OnSample, Job[None]):
     nodes: list[str]
-    provider: Provider
+    student: Runtime
     into: Path
 
     def run(self) -> None:
@@ -132,14 +133,3 @@ class SelectNodes(Job[list[str]]):
 
         chosen = origins.selected(files.load(self.graph), self.patterns).values()
         return list(dict.fromkeys(name for nodes in chosen for name in nodes))
-
-
-@dataclass(frozen=True)
-class ListPasses(Job[list[str]]):
-    graph: Path
-    target: Target
-
-    def run(self) -> list[str]:
-        from parity.providers.passes import applied_passes
-
-        return applied_passes(self.graph, self.target)

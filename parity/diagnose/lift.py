@@ -10,7 +10,7 @@ from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 from parity.arrays import Array
 from parity.compare.metrics import relative_error
 from parity.graph import files, origins, walk
-from parity.precision.widen import widen
+from parity.graph.widen import widen
 
 _SAME_CONSTANT = 0.02
 _ACTIVATION_CEILINGS = (1.0, 6.0)

@@ -35,22 +35,26 @@ def measure(job: OwnErrors) -> list[NodeError]:
     errors = own_nodes | {added: own_nodes[name] for added, name in owner.items() if name in own_nodes}
     constants = walk.constants(cutter.model.graph)
     true, drifting = dict(cutter.feeds), dict(cutter.feeds)
+    student = _Student(cutter, job)
     for start, stop in cutter.spans():
         nodes = cutter.nodes[start:stop]
         names = cutter.visible(nodes)
         piece, feeds = cutter.piece(nodes, true, names)
         true |= cutter.run(job.teacher, lift.lift(piece, originals) if job.lifted else piece, feeds)
-        own = _attempt(cutter, job, nodes, true, forced=true)
+        own = student.each_alone(nodes, true)
         for node in nodes:
             entry = errors.get(node.name)
             for name in cutter.visible([node]):
-                if entry and name in own and _note_own(entry, own.pop(name), true[name], job):
+                if entry and name not in own:
+                    entry.measured = False
+                elif entry and _note_own(entry, own.pop(name), true[name], job):
                     _explain(entry, node, cutter, true, {**constants, **originals}, errors)
-        drifting |= _attempt(cutter, job, nodes, drifting)
+        if job.builds is None:
+            drifting |= student.run(nodes, drifting) or {}
         for node in nodes:
             for name in cutter.visible([node]):
-                if name in drifting and (entry := errors.get(node.name)):
-                    entry.accumulated = _rough_error(drifting[name], true[name])
+                if entry := errors.get(node.name):
+                    entry.accumulated = _rough_error(drifting[name], true[name]) if name in drifting else entry.own
         true, drifting = ({n: v for n, v in each.items() if cutter.is_live(n, stop)} for each in (true, drifting))
     return list(own_nodes.values())
 
@@ -98,14 +102,30 @@ def _symptom(result: Array, truth: Array, error: float) -> str:
     return f"is off by {percent(min(error, 1e6))}" if result.any() else "returns 0"
 
 
-def _attempt(
-    cutter: Cutter, job: OwnErrors, nodes: list[NodeProto], values: Arrays, forced: Collection[str] = ()
-) -> dict[str, Array]:
-    """Nothing where the piece does not run: a GPU may take none of its nodes, and wrong values can stop a graph."""
-    try:
-        return cutter.run(job.student, *cutter.piece(nodes, values, cutter.visible(nodes), forced))
-    except (Refused, KeyError):
-        return {}
+class _Student:
+    """Runs pieces on the runtime under suspicion, within its limit of builds."""
+
+    def __init__(self, cutter: Cutter, job: OwnErrors) -> None:
+        self._cutter, self._runtime = cutter, job.student
+        self._builds = math.inf if job.builds is None else job.builds
+
+    def run(self, nodes: list[NodeProto], values: Arrays, forced: Collection[str] = ()) -> dict[str, Array] | None:
+        """None if the piece does not run. Wrong values can stop a graph, and leave the next piece without inputs."""
+        if self._builds <= 0:
+            return None
+        self._builds -= 1
+        cutter = self._cutter
+        try:
+            return cutter.run(self._runtime, *cutter.piece(nodes, values, cutter.visible(nodes), forced))
+        except (Refused, KeyError):
+            return None
+
+    def each_alone(self, nodes: list[NodeProto], true: Arrays) -> dict[str, Array]:
+        """Where builds are cheap, a piece that is refused is halved, so that one node does not hide the others."""
+        results = self.run(nodes, true, forced=true)
+        if results is None and len(nodes) > 1 and math.isinf(self._builds):
+            return self.each_alone(nodes[: len(nodes) // 2], true) | self.each_alone(nodes[len(nodes) // 2 :], true)
+        return results or {}
 
 
 def _rough_error(result: Array, truth: Array) -> float:

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnx.compose
 from onnx import ModelProto, NodeProto, helper, numpy_helper
 
 from parity.arrays import Array, Arrays
 from parity.graph import files, walk
-from parity.running.binding import dtype_of
-from parity.running.jobs import Runtime
+from parity.graph.binding import dtype_of
+from parity.providers.jobs import Runtime
 
 PIECE_BYTES = 256 << 20
 _SHAPE_LIKE_SIZE = 16
@@ -107,10 +108,23 @@ class Cutter:
         finally:
             path.unlink(missing_ok=True)
 
-    def inputs_of(self, runtime: Runtime, nodes: Sequence[NodeProto]) -> dict[str, Array]:
-        """What these nodes read from the rest of the graph, computed from its inputs."""
-        made = {name for node in nodes for name in node.output}
-        names = sorted({name for node in nodes for name in walk.reads(node) if name in self.producers} - made)
+    def run_side_by_side(self, runtime: Runtime, pieces: Sequence[tuple[ModelProto, Arrays]]) -> list[dict[str, Array]]:
+        """In one session. The pieces share no name, so that none is fused with another. Raises Refused."""
+        joined = ModelProto(ir_version=pieces[0][0].ir_version, opset_import=self.model.opset_import)
+        feeds: dict[str, Array] = {}
+        for number, (piece, given) in enumerate(pieces):
+            joined.graph.MergeFrom(onnx.compose.add_prefix_graph(piece.graph, f"{number}/"))
+            feeds |= {f"{number}/{name}": feed for name, feed in given.items()}
+        results = self.run(runtime, joined, feeds)
+        return [{o.name: results[f"{n}/{o.name}"] for o in piece.graph.output} for n, (piece, _) in enumerate(pieces)]
+
+    def inputs_of(self, runtime: Runtime, *stretches: Sequence[NodeProto]) -> dict[str, Array]:
+        """What each of these reads from the rest of the graph, computed from its inputs."""
+        wanted: set[str] = set()
+        for nodes in stretches:
+            made = {name for node in nodes for name in node.output}
+            wanted |= {name for node in nodes for name in walk.reads(node) if name in self.producers} - made
+        names = sorted(wanted)
         return self.feeds | self.run(runtime, *self.piece(walk.needed(self.nodes, names)[0], self.feeds, names))
 
     def _sizes(self) -> list[int]:

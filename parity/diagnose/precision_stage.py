@@ -27,7 +27,7 @@ def explain(case: Case) -> None:
     errors = model.host.on_cpu(job, "Measuring each node", model.limits())
     case.plot(errors)
 
-    if keep_fp32.applies(case) and case.precision != "amp":
+    if keep_fp32.applies(case) and not case.is_autocast:
         units = keep_fp32.smallest(errors, partial(keep_fp32.rerun_with, case))
     else:
         units = keep_fp32.smallest(errors, lambda units: bool(case.passes(case.lifted(units), PLAIN_CPU)))
@@ -41,7 +41,7 @@ def explain(case: Case) -> None:
         diagnosis.summary = f"{capital(place(diagnosis.culprits))} {_loss(culprits[0].loss, form)}."
     else:
         diagnosis.summary = f"Lost digits add up: no layer is far off in {form}, and many are a little."
-    if case.precision == "amp" and keep_fp32.applies(case):
+    if case.is_autocast and keep_fp32.applies(case):
         keep_fp32.rerun_with(case, units)
     if not diagnosis.fix:
         simulated = f"Simulated with {quoted(units, 5)} in fp32, the graph is within budget"

@@ -6,26 +6,22 @@ import onnx
 from parity.diagnose.jobs import Reproduce
 from parity.diagnose.pieces import Cutter
 from parity.graph import files, walk
-from parity.running.binding import dtype_of
+from parity.graph.binding import dtype_of
 
-_PROVIDERS = {
-    "cpu": '["CPUExecutionProvider"]',
-    "cuda": '[("CUDAExecutionProvider", {"use_tf32": "0"})]',
-    "tensorrt": '["TensorrtExecutionProvider", "CUDAExecutionProvider"]',
-}
-_SCRIPT = '''"""Runs model.onnx on inputs.npz, and prints how far each output is from expected.npz."""
+_SCRIPT = '''"""Runs model.onnx on inputs.npz as the cell ran, and prints how far each output is from expected.npz."""
 
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 here = Path(__file__).parent
-inputs, expected = np.load(here / "inputs.npz"), np.load(here / "expected.npz")
-session = onnxruntime.InferenceSession(str(here / "model.onnx"), providers={providers})
-print("ONNX Runtime", onnxruntime.__version__, session.get_providers())
-for name, result in zip(expected, session.run(list(expected), dict(inputs))):
-    truth = expected[name].astype(np.float64)
+model = str(here / "model.onnx")
+inputs, expected = dict(np.load(here / "inputs.npz")), dict(np.load(here / "expected.npz"))
+
+{loading}
+
+for (name, truth), result in zip(expected.items(), run(inputs)):
+    truth = truth.astype(np.float64)
     print(name, "relative error:", np.linalg.norm(result - truth) / np.linalg.norm(truth))
 '''
 
@@ -42,11 +38,27 @@ def write(job: Reproduce) -> None:
         info.CopyFrom(onnx.helper.make_tensor_value_info(info.name, kind, expected[info.name].shape))
     for node in walk.all_nodes(piece.graph):
         node.ClearField("metadata_props")  # The user's paths have no place in a public report.
+    _cast_bf16_ends(piece)
     files.save_for_user(piece, cutter.folder, job.into / "model.onnx")
-    # An .npz cannot hold bfloat16, so those inputs stay float32.
-    dtypes = {info.name: np.float32 if dtype_of(info).kind == "V" else dtype_of(info) for info in piece.graph.input}
-    inputs = {name: feeds[name].astype(dtype) for name, dtype in dtypes.items()}
+    inputs = {info.name: feeds[info.name].astype(dtype_of(info)) for info in piece.graph.input}
     np.savez_compressed(job.into / "inputs.npz", allow_pickle=False, **inputs)
     np.savez_compressed(job.into / "expected.npz", allow_pickle=False, **expected)
-    providers = _PROVIDERS.get(job.provider, _PROVIDERS["tensorrt"])
-    (job.into / "run.py").write_text(_SCRIPT.replace("{providers}", providers))
+    loading = job.student.session.script(job.into / "model.onnx", job.student.target)
+    (job.into / "run.py").write_text(_SCRIPT.format(loading=loading), encoding="utf-8")
+
+
+def _cast_bf16_ends(piece: onnx.ModelProto) -> None:
+    """Neither an .npz nor the runtimes' Python APIs can hold bfloat16, so the graph takes and returns float32."""
+    graph, wide, narrow = piece.graph, onnx.TensorProto.FLOAT, onnx.TensorProto.BFLOAT16
+    ends = [info for info in (*graph.input, *graph.output) if info.type.tensor_type.elem_type == narrow]
+    inner = {info.name: f"{info.name}@bf16" for info in ends}
+    for node in walk.all_nodes(graph):
+        node.input[:] = [inner.get(name, name) for name in node.input]
+        node.output[:] = [inner.get(name, name) for name in node.output]
+    for info in ends:
+        source, result, kind = (
+            (info.name, inner[info.name], narrow) if info in graph.input else (inner[info.name], info.name, wide)
+        )
+        graph.node.append(onnx.helper.make_node("Cast", [source], [result], to=kind))
+        info.type.tensor_type.elem_type = wide
+    walk.sort_nodes(graph)

@@ -8,19 +8,22 @@ from pathlib import Path
 from parity.diagnose import keep_fp32
 from parity.diagnose.case import Case, place
 from parity.diagnose.findings import Bisected, NodeError
-from parity.diagnose.jobs import Bisect, ListPasses, OwnErrors, Reproduce
+from parity.diagnose.jobs import Bisect, OwnErrors, Reproduce
 from parity.diagnose.search import Search
-from parity.names import TENSORRT_PROVIDERS
 from parity.providers.base import Target
+from parity.providers.jobs import ListPasses, Runtime
 from parity.report.schema import Fix
-from parity.words import capital, few
+from parity.words import capital, counted, few, figure
 from parity.workers.wire import Failure
 
-_ENGINE_BUILDS = 40
+# An engine can take minutes to build, so each experiment gets only a few.
+_OWN_ERROR_BUILDS = _BISECTION_BUILDS = 6
+_SLOW_TRIALS = 3
 _SESSION_BUILDS = 400
 _PASS_LEVELS = 3
 _FP32_NOISE = 1e-4
 _NO_NODE = "No node could be singled out."
+_UNSEARCHED = "Part of the graph was not searched, as an experiment did not run or would have taken too long."
 
 
 def explain_optimizer(case: Case, unoptimised: Target) -> None:
@@ -39,7 +42,7 @@ def explain_optimizer(case: Case, unoptimised: Target) -> None:
     candidates: list[str] = []
     for _ in range(_PASS_LEVELS):
         without = target.model_copy(update={"disabled_optimizers": [*target.disabled_optimizers, *candidates]})
-        job, search = ListPasses(case.trial.made.path, without), Search(works)
+        job, search = ListPasses(case.trial.made.path, Runtime.of(without)), Search(works, _trials(case))
         applied = model.host.on_provider(target, job, "Listing the passes", model.limits())
         if not (new := [name for name in applied if name not in candidates]):
             break
@@ -67,25 +70,31 @@ def explain_provider(case: Case, out: Path | None, folder: str) -> None:
         case.plot(errors)
         nodes = faulty[:1]
         said = f"{capital(place(diagnosis.culprits))} {nodes[0].symptom} on {target.provider}, given the right inputs"
-    elif groups := _bisect(case, case.trusted).groups:
-        nodes, faulty = groups[0].nodes, [node for group in groups for node in group.nodes]
+    elif (found := _bisect(case, case.trusted)).groups:
+        nodes, faulty = found.groups[0].nodes, [node for group in found.groups for node in group.nodes]
         ops = few((node.op for node in nodes), 8)
         said = (
             f"The nodes up to {place(diagnosis.culprits)} go wrong on {target.provider} when they run together ({ops})"
         )
+        said += "" if found.complete else ", perhaps with fewer of them, as the search was cut short"
     else:
         case.plot(errors)
+        diagnosis.summary += _unmeasured(errors, target) + ("" if found.complete else f" {_UNSEARCHED}")
         return
-    diagnosis.summary = f"{said}. The same graph is right {trusted}."
+    diagnosis.summary = f"{said}. The same graph is right {trusted}.{_unmeasured(errors, target)}"
     if out:
-        job = Reproduce(*case.on_sample(case.trusted), [each.node for each in nodes], target.provider, out / folder)
+        job = Reproduce(*case.on_sample(case.trusted), [each.node for each in nodes], Runtime.of(target), out / folder)
         with contextlib.suppress(Failure):  # The fix matters more.
             model.host.on_cpu(job, "Writing the reproducer", model.limits())
             diagnosis.reproducer = folder
     if keep_fp32.applies(case):
         for each in errors:
             each.suspect = any(each.node == other.node for other in faulty)
-        keep_fp32.smallest(errors, partial(keep_fp32.rerun_with, case))
+        alone = keep_fp32.rerun(case, list(dict.fromkeys(each.unit for each in faulty)))
+        if alone and alone.failed and alone.error < case.trial.error / 2:
+            left = figure(alone.error)
+            diagnosis.summary += f" With only the culprits in fp32 the error falls to {left}, and the cell still fails."
+        keep_fp32.smallest(errors, partial(keep_fp32.rerun_with, case), _trials(case))
         keep_fp32.name_nodes(case)
 
 
@@ -108,6 +117,7 @@ def own_errors(case: Case) -> list[NodeError]:
         student=case.runtime(target),
         threshold=max(case.budget / 5, _FP32_NOISE),
         closely=case.precision if case.trial.error <= case.budget else None,
+        builds=_builds(case, _OWN_ERROR_BUILDS),
     )
     return model.host.on_provider(target, job, "Measuring each node", model.limits())
 
@@ -121,14 +131,13 @@ def suspects(errors: Sequence[NodeError]) -> list[NodeError]:
 def _bisect(case: Case, teacher: Target) -> Bisected:
     """Blames, in each group of nodes, the last node of each module."""
     target, model = case.trial.target, case.model
-    builds_engines = target.provider in TENSORRT_PROVIDERS
     job = Bisect(
         *case.on_sample(teacher),
         student=case.runtime(target),
         threshold=min(case.budget, max(case.trial.error / 2, case.budget / 100)),
-        builds=_ENGINE_BUILDS if builds_engines else _SESSION_BUILDS,
+        builds=_builds(case, _BISECTION_BUILDS) or _SESSION_BUILDS,
         seconds=model.limits().seconds / 2,
-        plot=not builds_engines,
+        plot=not target.row.builds_engines,
     )
     found = model.host.on_provider(target, job, "Bisecting the graph", model.limits())
     for group in found.groups:
@@ -136,6 +145,20 @@ def _bisect(case: Case, teacher: Target) -> Bisected:
             case.diagnosis.culprits.append(node.culprit().model_copy(update={"own_error": _finite(group.error)}))
     case.show(found.depth)
     return found
+
+
+def _builds(case: Case, limit: int) -> int | None:
+    return limit if case.trial.target.row.builds_engines else None
+
+
+def _trials(case: Case) -> int | None:
+    return _SLOW_TRIALS if case.is_slow else None
+
+
+def _unmeasured(errors: Sequence[NodeError], target: Target) -> str:
+    if not (ops := [each.op for each in errors if not each.measured]):
+        return ""
+    return f" Not cleared: {counted(len(ops), 'node')} that {target.provider} did not run alone ({few(ops, 4)})."
 
 
 def _finite(error: float) -> float | None:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 class Search:
     """`best` always holds the smallest set that was seen to work, so a search that is cut short still has an answer."""
 
-    def __init__(self, works: Callable[[list[str]], bool]) -> None:
-        self._test = works
+    def __init__(self, works: Callable[[list[str]], bool], trials: int | None = None) -> None:
+        """Past the limit of `trials`, a set that has not been tried counts as not working."""
+        self._test, self._trials = works, trials
         self._tried: dict[frozenset[str], bool] = {frozenset(): False}
         self.best: list[str] | None = None
 
@@ -34,6 +35,8 @@ class Search:
     def _works(self, items: list[str]) -> bool:
         key = frozenset(items)
         if key not in self._tried:
+            if self._trials is not None and len(self._tried) > self._trials:
+                return False
             self._tried[key] = self._test(items)
             if self._tried[key] and (self.best is None or len(items) < len(self.best)):
                 self.best = items

@@ -7,10 +7,10 @@ import onnx.inliner
 from google.protobuf.message import DecodeError
 from onnx import ModelProto, TensorProto
 
+from parity.core.precisions import Format
 from parity.graph import files, origins
 from parity.graph.info import Graph
 from parity.graph.walk import all_graphs, all_infos, all_nodes, all_tensors, defined, sort_nodes, tensor_type
-from parity.names import Precision
 from parity.workers.wire import Failure
 
 _QUANTISED = ("QuantizeLinear", "QLinear", "Integer", "NBits", "DynamicQuantize")
@@ -44,7 +44,7 @@ def stored(model: ModelProto, folder: Path) -> Graph:
     return Graph(files.save(model, folder).name, files.data_files(model), native_precision(model))
 
 
-def native_precision(model: ModelProto) -> Precision:
+def native_precision(model: ModelProto) -> Format:
     nodes = list(all_nodes(model.graph))
     if any(mark in node.op_type for node in nodes for mark in _QUANTISED):
         return "int8"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from parity.names import Precision
+from parity.core.precisions import Format
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Graph:
     """Its file in the model's folder of graphs. The name is a digest of the graph and its weights."""
     data: list[str]
     """The files, beside it, that hold its weights."""
-    precision: Precision
+    precision: Format
     """The narrowest format that it computes in."""
     derived: bool = False
     """Converted from the fp32 graph, so that `keep_fp32` applies to it."""

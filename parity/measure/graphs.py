@@ -8,19 +8,20 @@ from pathlib import Path
 from parity.cache import footprint
 from parity.cache.store import key_of
 from parity.config.schema import EXPORTERS, ModelSpec, is_onnx_file
+from parity.core.precisions import PRECISIONS, Precision
+from parity.core.providers import PROVIDERS, Provider
 from parity.graph.info import Graph
-from parity.measure.model import Model, OutOfTime
+from parity.measure.model import Model
 from parity.model.jobs import Export, Exported
-from parity.names import TENSORRT_PROVIDERS, Precision, Provider
-from parity.precision.jobs import Convert
-from parity.workers.wire import Failure
+from parity.precisions.jobs import Convert
+from parity.workers.wire import Failure, NeedsGpu
 
-_CPU_AUTOCAST = "Exported under the CPU's autocast, whose choice of fp16 operators differs a little from CUDA's."
+_CPU_AUTOCAST = "Exported under the CPU's autocast, made to keep in fp32 what CUDA's keeps; a few operators may differ."
+_REDIRECTED = "The export function asks for CUDA, and was run with its tensors on the CPU instead."
 _SHARED_CALIBRATION = (
     "int8 was calibrated on the samples that it is compared on, which flatters it. "
     "Give 8 samples or more, or a `calibration` function."
 )
-_HELD: dict[Precision, Precision] = {"tf32": "fp32", "amp": "fp16"}
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,13 @@ def impossible(spec: ModelSpec, precision: Precision, *, is_torch: bool) -> str 
     """Why a bare ONNX file has no graph in this precision."""
     if is_torch or precision in spec.export:
         return None
-    if precision == "amp":
-        return "amp is an export under autocast, which needs the PyTorch model."
+    if PRECISIONS[precision].autocast:
+        return f"{precision} is an export under autocast, which needs the PyTorch model."
     return None if "fp32" in spec.export else f"There is no fp32 graph to derive {precision} from."
+
+
+def is_symmetric(provider: Provider, precision: Precision) -> bool:
+    return PROVIDERS[provider].symmetric and PRECISIONS[precision].calibrated
 
 
 class Graphs:
@@ -48,15 +53,17 @@ class Graphs:
     def of(self, precision: Precision, provider: Provider = "cpu", keep_fp32: Sequence[str] | None = None) -> Made:
         """The graph that the cell checks, or with `keep_fp32` the one that it would check. Raises Failure."""
         keep = list(self._spec.keep_fp32 if keep_fp32 is None else keep_fp32)
-        own = self._spec.source(precision)
-        if precision == "amp" and (own is None or own in EXPORTERS):
-            made = self._autocast(own, keep)
-        elif own and not (precision == "int8" and own in EXPORTERS):
-            made = self.exported(own, precision if own in EXPORTERS else "fp32", f"export.{precision}")
+        own, row = self._spec.source(precision), PRECISIONS[precision]
+        if row.autocast and (own is None or own in EXPORTERS):
+            made = self._autocast(precision, own, keep)
+        elif own and own not in EXPORTERS:
+            made = self.exported(own, "fp32", f"export.{precision}")
+        elif own and row.torch_dtype:
+            made = self.exported(own, precision)
         else:
             made = self.exported(own or self._spec.source("fp32") or "dynamo", "fp32")
-            if precision != "tf32":
-                made = self._converted(made, precision, keep, precision == "int8" and provider in TENSORRT_PROVIDERS)
+            if row.conversion:
+                made = self._converted(made, precision, keep, is_symmetric(provider, precision))
         return _with_warnings(made, _mismatch(made.graph, precision, keep))
 
     @contextlib.contextmanager
@@ -84,35 +91,59 @@ class Graphs:
         return self.exported(self._spec.reference or self._spec.export["fp32"], "fp32")
 
     def exported(self, source: str, precision: Precision, key: str = "export", *, optimize: bool = True) -> Made:
-        return self._export(Export(source, "fp32" if precision == "tf32" else precision, self.folder, key, optimize))
+        job = Export(source, precision, self.folder, key, optimize)
+        return self._export(job) if source in EXPORTERS or is_onnx_file(source) else self._by_function(job)
 
-    def _autocast(self, own: str | None, keep: list[str]) -> Made:
+    def _by_function(self, job: Export) -> Made:
+        """One that asks for CUDA gets it, since the graph that it writes may depend on the device."""
+        model = self._model
+        if not model.asks_for_cuda:
+            try:
+                return self._export(job)
+            except NeedsGpu as failure:
+                if not model.host.gpus:
+                    raise model.explained(failure) from None
+        try:
+            return self._export(replace(job, cuda="real", on_gpu=model.asks_for_cuda))
+        except NeedsGpu as failure:
+            return _with_warnings(self._export(replace(job, cuda="redirected")), [f"{_REDIRECTED} {failure}"])
+
+    def _autocast(self, precision: Precision, own: str | None, keep: list[str]) -> Made:
         """By the fp32 graph's exporter, unless the config names one. TorchScript steps in where that cannot do it."""
         first = own or self._spec.source("fp32") or "dynamo"
-        job = Export("dynamo" if is_onnx_file(first) else first, "amp", self.folder, keep_fp32=keep)
+        job = Export("dynamo" if is_onnx_file(first) else first, precision, self.folder, keep_fp32=keep)
         jobs = [job] if own or job.source == "torchscript" else [job, replace(job, source="torchscript")]
-        jobs = [replace(each, device="cuda") for each in jobs if self._model.host.gpus] + jobs
-        failures: list[Failure] = []
-        for each in jobs:
+        why = "This machine has no GPU that can be used."
+        if self._model.host.gpus:
             try:
-                made = self._export(each)
-            except OutOfTime:
-                raise
+                return self._first_export([replace(each, cuda="real", on_gpu=True) for each in jobs])
             except Failure as failure:
+                self._model.limits()
+                why = f"CUDA's could not be used: {failure}"
+            if job.source not in EXPORTERS:
+                jobs[0] = replace(job, cuda="redirected")
+        return _with_warnings(self._first_export(jobs), [f"{_CPU_AUTOCAST} {why}"])
+
+    def _first_export(self, jobs: list[Export]) -> Made:
+        failures: list[Failure] = []
+        for job in jobs:
+            try:
+                made = self._export(job)
+            except Failure as failure:
+                self._model.limits()
                 failures.append(failure)
-                continue
-            warnings = [_CPU_AUTOCAST] * (each.device == "cpu")
-            warnings += [f"Exported with `torchscript` instead. {failures[0]}"] if each.source != job.source else []
-            return Made(replace(made.graph, derived=True, warnings=warnings), made.path, made.reused)
+            else:
+                warnings = [f"Exported with `{job.source}` instead. {failure}" for failure in failures]
+                return Made(replace(made.graph, derived=True, warnings=warnings), made.path, made.reused)
         raise failures[0]
 
     def _export(self, job: Export) -> Made:
         model, cache = self._model, self._cache
-        what = (job.source, job.precision, job.optimize, job.keep_fp32, job.device, self._spec.opset, self._spec.seed)
+        what = (job.source, job.precision, job.optimize, job.keep_fp32, job.cuda, self._spec.opset, self._spec.seed)
 
         def make() -> Made:
             # A function of the user's may run other programs, whose inputs cannot be seen, so it always runs.
-            cached = cache and model.identity and job.source in EXPORTERS and job.device == "cpu"
+            cached = cache and model.identity and job.source in EXPORTERS and job.cuda != "real"
             key = key_of("export", model.host.identity, model.identity, what) if cached else ""
             known = cache.peek(key, Exported) if cache and key else None
             current = known and footprint.measure(known.footprint, model.home) == known.footprint
@@ -120,7 +151,7 @@ class Graphs:
                 return Made(known.graph, self.folder / known.graph.name, ("export",))
             if job.source == "dynamo":
                 model.host.expect_dynamo()
-            result = (model.on_gpu if job.device == "cuda" else model.in_copy)(job, "The export")
+            result = (model.on_gpu if job.cuda == "real" else model.in_copy)(job, "The export")
             if cache and key:
                 cache.put(key, result, self.folder, [result.graph.name, *result.graph.data])
             return Made(result.graph, self.folder / result.graph.name)
@@ -129,19 +160,20 @@ class Graphs:
 
     def _converted(self, source: Made, precision: Precision, keep: list[str], symmetric: bool) -> Made:
         model, cache, inputs = self._model, self._cache, self._model.built.inputs
-        what = (source.graph.name, precision, keep, symmetric, inputs.digest if precision == "int8" else None)
+        row = PRECISIONS[precision]
+        what = (source.graph.name, precision, keep, symmetric, inputs.digest if row.calibrated else None)
 
         def make() -> Made:
             key = key_of("conversion", model.host.identity, what) if cache else ""
             if cache and (known := cache.peek(key, Graph)) and cache.restore(key, self.folder):
                 return Made(known, self.folder / known.name, (*source.reused, "conversion"))
-            job = Convert(source.path, precision, keep, inputs, symmetric)
+            job = Convert(source.path, row.conversion or "", keep, inputs, symmetric)
             graph = model.host.on_cpu(job, f"The conversion to {precision}", model.limits())
             if cache:
                 cache.put(key, graph, self.folder, [graph.name, *graph.data])
             return Made(graph, self.folder / graph.name, source.reused)
 
-        shared = precision == "int8" and inputs.calibrated_on().start == 0
+        shared = row.calibrated and inputs.calibrated_on().start == 0
         return _with_warnings(self._once(key_of(what), make), [_SHARED_CALIBRATION] * shared)
 
     def _once(self, key: str, make: Callable[[], Made]) -> Made:
@@ -157,7 +189,7 @@ class Graphs:
 
 
 def _mismatch(graph: Graph, precision: Precision, keep: list[str]) -> list[str]:
-    if graph.precision == _HELD.get(precision, precision) or (graph.derived and keep):
+    if graph.precision == PRECISIONS[precision].stored_as or (graph.derived and keep):
         return []
     return [f"This cell is {precision}, but its graph computes in {graph.precision}."]
 

@@ -3,10 +3,9 @@
 import contextlib
 import os
 import platform
-import queue
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Self, TypeVar
@@ -17,9 +16,11 @@ from parity.cache.footprint import digest_file
 from parity.cache.store import key_of
 from parity.errors import MachineError
 from parity.model.jobs import Preload, WarmUp
-from parity.names import GPU_PROVIDERS
 from parity.providers import installed, machine
 from parity.providers.base import Target
+from parity.providers.jobs import IdentifyDevice, Runtime
+from parity.providers.nvidia import gpus
+from parity.providers.nvidia.gpus import Gpu
 from parity.workers.wire import Failure, Job
 from parity.workers.worker import Limits, Worker
 
@@ -31,7 +32,7 @@ _DEFAULTS = {
     "OMP_WAIT_POLICY": "PASSIVE",  # Idle threads would otherwise spin on cores that other models need.
     "TOKENIZERS_PARALLELISM": "false",
 }
-_RUNTIME_MODULES = ("parity.providers.emulated", "parity.running.binding", "parity.precision.halves")
+_RUNTIME_MODULES = ("parity.providers.emulated", "parity.graph.binding", "parity.precisions.halves")
 _TORCH_MODULES = ("parity.model.preload",)
 _USABLE_MEMORY = 0.9
 
@@ -47,23 +48,24 @@ class Host:
         self.scratch = scratch
         self.cores = _cores()
         self.memory = _USABLE_MEMORY * _available_memory()
-        self.gpus = machine.gpus() if needs_gpu else []
-        self.side_by_side = min(models, self.cores + 1 + len(self.gpus))
+        self.gpus = gpus.visible()
+        self.side_by_side = min(models, self.cores + 1 + len(self.gpus) * needs_gpu)
         self._builds_to_come, self._is_warm = models * revisions, False
         self._cancelled = threading.Event()
-        self._free_gpus: queue.Queue[machine.Gpu] = queue.Queue()
-        for gpu in self.gpus:
-            self._free_gpus.put(gpu)
+        self._busy_gpus: set[Gpu] = set()
+        self._devices: dict[str, str | None] = {}
         self._room = threading.Condition()
         self._reserved: list[float] = []
         self._spawned: list[Worker] = []
         self._starter = ThreadPoolExecutor(2)
         (scratch / "logs").mkdir()
         self._torch = self._start(_TORCH_MODULES, NO_GPU) if needs_torch else None
-        self._runtime = self._start((*(["torch"] if self.gpus else []), *_RUNTIME_MODULES), {})
+        # Imported first, torch lends ONNX Runtime its CUDA libraries.
+        lender = ["torch"] if needs_gpu and self.gpus and installed.package_folder("torch") else []
+        self._runtime = self._start((*lender, *_RUNTIME_MODULES), {})
         self.identity = identity(self.gpus)
 
-    def model_worker(self, *, with_torch: bool, gpu: machine.Gpu | None = None) -> Worker:
+    def model_worker(self, *, with_torch: bool, gpu: Gpu | None = None) -> Worker:
         if gpu:
             return self._runtime.result().fork({"CUDA_VISIBLE_DEVICES": gpu.id})
         self._builds_to_come -= 1
@@ -79,18 +81,33 @@ class Host:
         return self._runtime.result().once(job, doing, limits, NO_GPU)
 
     def on_provider(self, target: Target, job: Job[T], doing: str, limits: Limits) -> T:
-        with self.gpu() if target.provider in GPU_PROVIDERS else contextlib.nullcontext() as gpu:
-            return self._runtime.result().once(job, doing, limits, machine.environment_for(target, gpu))
+        if not target.row.nvidia:
+            return self.on_cpu(job, doing, limits)
+        with self.gpu(machine.gpus_for(target.provider, target.format, target.options)) as gpu:
+            return self._runtime.result().once(job, doing, limits, gpus.environment(gpu, target.format))
+
+    def device_identity(self, target: Target, limits: Limits) -> str | None:
+        """What a cached run depends on beside `identity`, or None if that cannot be told."""
+        if not target.row.picks_device:
+            return repr([gpu.name for gpu in machine.gpus_for(target.provider, target.format, target.options)])
+        if (key := key_of(target)) not in self._devices:
+            job = IdentifyDevice(Runtime.of(target))
+            self._devices[key] = self.on_provider(target, job, f"Starting {target.provider}", limits)
+        return self._devices[key]
 
     @contextlib.contextmanager
-    def gpu(self) -> Iterator[machine.Gpu | None]:
-        """A GPU to oneself, if the machine has any."""
-        gpu = self._free_gpus.get() if self.gpus else None
+    def gpu(self, among: Sequence[Gpu]) -> Iterator[Gpu | None]:
+        """One of these to oneself, if there are any."""
+        with self._room:
+            self._room.wait_for(lambda: not among or not self._busy_gpus.issuperset(among))
+            taken = [gpu for gpu in among if gpu not in self._busy_gpus][:1]
+            self._busy_gpus.update(taken)
         try:
-            yield gpu
+            yield next(iter(taken), None)
         finally:
-            if gpu:
-                self._free_gpus.put(gpu)
+            with self._room:
+                self._busy_gpus.difference_update(taken)
+                self._room.notify_all()
 
     @contextlib.contextmanager
     def reserve(self, size: float) -> Iterator[None]:
@@ -137,12 +154,12 @@ class Host:
         return self._starter.submit(preload)
 
 
-def identity(gpus: list[machine.Gpu]) -> str:
+def identity(cards: list[Gpu]) -> str:
     """A digest of all that is not the user's and can change a result: our code, the libraries and the hardware."""
     own_code = [digest_file(file) for file in sorted(Path(__file__).parents[1].rglob("*.py"))]
-    hardware = sorted({(gpu.name, gpu.driver) for gpu in gpus})
+    hardware = sorted({(gpu.name, gpu.driver) for gpu in cards})
     tuning = {name: value for name, value in os.environ.items() if name.startswith(("ORT_", "NVIDIA_TF32", "CUDNN_"))}
-    return key_of(own_code, machine.versions(), installed.names(), hardware, processor(), tuning)
+    return key_of(own_code, installed.versions(), installed.names(), hardware, processor(), tuning)
 
 
 def processor() -> str:

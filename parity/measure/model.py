@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import shutil
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,10 +14,11 @@ from parity.arrays import Arrays
 from parity.cache.store import Cache
 from parity.compare.judge import Pair, Verdict, judge
 from parity.config.project import Declared
+from parity.core.inputs import Inputs
 from parity.measure.host import Host
-from parity.model.inputs import Inputs
-from parity.model.jobs import Build, Built, Hold, Rerun, RunSamples, Tree
-from parity.workers.wire import Failure, Job
+from parity.model.jobs import Build, BuildOnGpu, Built, Hold, Rerun, RunSamples, Tree
+from parity.providers.nvidia import gpus
+from parity.workers.wire import Failure, Job, NeedsGpu
 from parity.workers.worker import GIB, Limits, Worker
 
 T = TypeVar("T")
@@ -59,16 +61,60 @@ class Model:
     @contextlib.contextmanager
     def open(cls, setting: Setting, declared: Declared, folder: Path, given: Inputs | None = None) -> Iterator["Model"]:
         """Raises Failure if the model cannot be built or run. The folder outlives the model."""
-        model = cls(setting, declared, folder, given)
-        with setting.host.model_worker(with_torch=model.is_torch or bool(declared.spec.samples)) as worker:
-            worker.call(model._build, "Building the model", model.limits())
-            # Exports start from a model that has seen the example alone, as the user's do. A table that grew to fit
-            # the other samples would otherwise hide that the graph cannot grow it.
-            with worker.fork() as model._worker:
-                model.built = worker.call(RunSamples(), "Running the model", model.limits())
-                model.identity = model._worker.call(Hold(model.built), "Reading the weights", model.limits())
+        model, failure = cls(setting, declared, folder, given), NeedsGpu()
+        for build in model._ways_to_build():
+            model._build = build
+            with contextlib.ExitStack() as workers:
+                try:
+                    model._start(workers)
+                except NeedsGpu as error:
+                    failure = error
+                    shutil.rmtree(folder, ignore_errors=True)
+                    continue
                 with setting.host.reserve(_MEMORY_PER_WEIGHT_BYTE * model.built.weight_bytes):
                     yield model
+                return
+        raise model.explained(failure)
+
+    def _ways_to_build(self) -> Iterator[Build]:
+        """The later ones are for code that asks for CUDA. Few need it to be real."""
+        plain = self._build
+        yield plain
+        if self.host.gpus:
+            yield replace(plain, cuda="redirected")
+        if self.host.gpus and self.spec.factory:
+            packed = self.folder.with_suffix(".pickle")
+            packed.parent.mkdir(parents=True, exist_ok=True)
+            with self._gpu_worker() as worker:
+                worker.call(BuildOnGpu(replace(plain, cuda="real"), packed), "Building the model", self.limits())
+            yield replace(plain, cuda="redirected", live=packed, identify=False)
+
+    def _start(self, workers: contextlib.ExitStack) -> None:
+        worker = workers.enter_context(self.host.model_worker(with_torch=self.is_torch or bool(self.spec.samples)))
+        worker.call(self._build, "Building the model", self.limits())
+        # Exports start from a model that has seen the example alone, as the user's do. A table that grew to fit
+        # the other samples would otherwise hide that the graph cannot grow it.
+        self._worker = workers.enter_context(worker.fork())
+        self.built = worker.call(RunSamples(), "Running the model", self.limits())
+        self.identity = self._worker.call(Hold(self.built), "Reading the weights", self.limits())
+
+    @property
+    def asks_for_cuda(self) -> bool:
+        return self._build.cuda != "hidden"
+
+    def explained(self, failure: NeedsGpu) -> NeedsGpu:
+        if self.host.gpus:
+            return failure
+        cause = f" {gpus.the_driver().problem}" if gpus.is_there() else ""
+        return NeedsGpu(
+            f"{failure} This code asks for CUDA, and this machine has no GPU that can be used.{cause} Run the check on "
+            "a GPU runner, or choose the device with `torch.cuda.is_available()`."
+        )
+
+    @contextlib.contextmanager
+    def _gpu_worker(self) -> Iterator[Worker]:
+        with self.host.gpu(self.host.gpus) as gpu, self.host.model_worker(with_torch=True, gpu=gpu) as worker:
+            yield worker
 
     def limits(self) -> Limits:
         left = self._deadline - time.monotonic()
@@ -96,8 +142,8 @@ class Model:
     def on_gpu(self, job: Job[T], doing: str) -> T:
         """The same, with a GPU in sight. That takes a second build, which must give the same reference."""
         folder = self.folder / "on-gpu"
-        with self.host.gpu() as gpu, self.host.model_worker(with_torch=True, gpu=gpu) as worker:
-            build = replace(self._build, folder=folder, identify=False, given=self.built.inputs)
+        with self._gpu_worker() as worker:
+            build = replace(self._build, folder=folder, identify=False, given=self.built.inputs, cuda="redirected")
             worker.call(build, doing, self.limits())
             worker.call(Hold(self.built), doing, self.limits())
             if agreement([arrays.sample(folder / "reference", 0)], [self.reference(0)]).status == "fail":

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import overload
 
 from parity import arrays
-from parity.cache.store import key_of
+from parity.cache.store import Cache, key_of
 from parity.compare.judge import Pair, Verdict, judge
+from parity.core.precisions import PRECISIONS, Precision
+from parity.core.providers import Provider
 from parity.measure.graphs import Made
 from parity.measure.model import Model
-from parity.names import Precision, Provider
-from parity.providers.base import Target, Unavailable
-from parity.running.jobs import Ran, Run, Runtime
+from parity.providers.base import Target
+from parity.providers.jobs import Ran, Run, Runtime
 from parity.workers.wire import Failure
 
 
@@ -81,16 +82,25 @@ def target_for(model: Model, provider: Provider, precision: Precision) -> Target
     )
 
 
-def try_out(model: Model, made: Made, target: Target, judged_as: Precision, *, keep: bool = True) -> Trial:
+def try_out(
+    model: Model,
+    made: Made,
+    target: Target,
+    judged_as: Precision,
+    *,
+    keep: bool = True,
+    only: int | None = None,
+    log: Path | None = None,
+) -> Trial:
     """Raises Unavailable, or Failure if the graph does not load or cannot run even the export example.
 
-    `keep` is whether the run is worth a place in the cache.
+    `keep` is whether the run is worth a place in the cache, and `only` is one sample to run in place of all.
     """
-    count = model.built.inputs.compared(target.precision if made.graph.derived else None)
-    folder = model.folder / "results" / uuid.uuid4().hex
-    ran, reused = _run(model, made, target, count, folder, keep)
-    if ran.unavailable:
-        raise Unavailable(ran.unavailable)
+    built = model.built
+    count = built.inputs.compared(calibrated=made.graph.derived and PRECISIONS[target.precision].calibrated)
+    samples, folder = list(range(count)) if only is None else [only], model.folder / "results" / uuid.uuid4().hex
+    job = Run(made.path, Runtime.of(target), built.inputs, samples, built.outputs, built.optional, folder, log)
+    ran, reused = _cached_run(model, job, made, model.cache) if keep and model.cache else (_run(model, job), False)
     if 0 in ran.refusals:
         raise Failure(f"The graph loads on {target.provider}, but cannot run the first sample: {ran.refusals[0]}.")
     pairs = Pairs(model, folder, count)
@@ -105,17 +115,26 @@ def try_out(model: Model, made: Made, target: Target, judged_as: Precision, *, k
     return Trial(made, target, ran, pairs, verdict, reused)
 
 
-def _run(model: Model, made: Made, target: Target, count: int, folder: Path, keep: bool) -> tuple[Ran, bool]:
-    built, cache = model.built, model.cache if keep else None
-    runtime = Runtime.of(target)
-    engine = key_of(model.host.identity, made.graph.name, runtime) if cache else ""
-    key = key_of("run", engine, built.inputs.digest, built.inputs.names, count, built.outputs, built.optional)
-    if cache and (known := cache.peek(key, Ran)) and cache.restore(key, folder):
+def runtime_for(model: Model, target: Target) -> Runtime:
+    """Kernel timings are shared among all the builds of a run, also where nothing outlives it."""
+    timings = model.cache.engine_folder("timings") if model.cache else model.host.scratch / "timings"
+    return Runtime.of(target.model_copy(update={"threads": model.host.threads_now(), "timing_cache": timings}))
+
+
+def _run(model: Model, job: Run, engines: Path | None = None) -> Ran:
+    target = job.runtime.target
+    job = replace(job, runtime=runtime_for(model, target.model_copy(update={"engine_cache": engines})))
+    return model.host.on_provider(target, job, f"The run on {target.provider}", model.limits())
+
+
+def _cached_run(model: Model, job: Run, made: Made, cache: Cache) -> tuple[Ran, bool]:
+    if (device := model.host.device_identity(job.runtime.target, model.limits())) is None:
+        return _run(model, job), False
+    engine = key_of(model.host.identity, device, made.graph.name, job.runtime, job.inputs.digest)
+    key = key_of("run", engine, job.inputs.names, job.samples, job.outputs, job.optional)
+    if (known := cache.peek(key, Ran)) and cache.restore(key, job.into):
         return known, True
-    engines = cache.engine_folder(key_of(engine, built.inputs.digest)) if cache else None
-    runtime = Runtime.of(target.model_copy(update={"threads": model.host.threads_now(), "engine_cache": engines}))
-    job = Run(made.path, runtime, built.inputs, count, built.outputs, built.optional, folder)
-    ran = model.host.on_provider(target, job, f"The run on {target.provider}", model.limits())
-    if cache and not ran.unavailable and not ran.refusals:
-        cache.put(key, ran, folder, (str(file.relative_to(folder)) for file in folder.glob("*/*")))
+    ran = _run(model, job, cache.engine_folder(engine))
+    if not ran.refusals:
+        cache.put(key, ran, job.into, (str(file.relative_to(job.into)) for file in job.into.glob("*/*")))
     return ran, False

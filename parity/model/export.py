@@ -6,7 +6,6 @@ import inspect
 import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +15,12 @@ from torch import nn
 from torch.jit._trace import TracerWarning as TorchTracerWarning
 
 from parity.config.schema import EXPORTERS
+from parity.core.inputs import Inputs
+from parity.core.precisions import PRECISIONS
 from parity.graph import files
 from parity.graph.info import TracerWarning
-from parity.model import nested, user_code
+from parity.model import autocast, cuda, nested, user_code
 from parity.model.calls import Call
-from parity.model.inputs import Inputs
 from parity.model.jobs import Export
 from parity.model.subject import seed_everything
 from parity.model.torch_subject import TorchSubject, output_leaves
@@ -29,7 +29,6 @@ from parity.workers.wire import Failure
 
 WRAPPER = "parity_wrapped"
 _FIXED_AXIS = re.compile("inferred a static shape|specialized it to be a constant")
-_DTYPES = {"fp16": torch.float16, "bf16": torch.bfloat16}
 
 
 class Flat(nn.Module):
@@ -63,15 +62,22 @@ def write(subject: TorchSubject, job: Export, inputs: Inputs, outputs: Sequence[
     """Changes the model as the precision needs, so it belongs in a copy of the model's worker."""
     seed_everything(subject.declared.spec.seed + 4)
     call = subject.call(inputs.folder / "0", inputs.sample(0))
-    if dtype := _DTYPES.get(job.precision):
+    row = PRECISIONS[job.precision]
+    if row.torch_dtype:
+        dtype = getattr(torch, row.torch_dtype)
         subject.model.to(dtype)
         call = call.changed(lambda _, tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
-    if job.precision == "amp":
-        subject.model.to(job.device)
-        call = call.changed(lambda _, tensor: tensor.to(job.device))
-        _leave_out_of_autocast(subject.model, job.keep_fp32, job.device)
+    if job.cuda == "real":
+        cuda.start()
+    elif job.cuda == "redirected":
+        cuda.redirect()
     try:
-        with torch.autocast(job.device, torch.float16) if job.precision == "amp" else contextlib.nullcontext():
+        with contextlib.ExitStack() as stack:
+            if job.on_gpu:
+                cuda.move_to_gpu(subject.model)
+                call = call.changed(lambda _, tensor: tensor.cuda())
+            if row.autocast:
+                stack.enter_context(autocast.applied(subject.model, job.keep_fp32, "cuda" if job.on_gpu else "cpu"))
             if job.source in EXPORTERS:
                 _with_torch(subject, call, inputs, outputs, path, job)
             else:
@@ -83,7 +89,7 @@ def write(subject: TorchSubject, job: Export, inputs: Inputs, outputs: Sequence[
         raise Failure(message.replace(f"{WRAPPER}.", "")) from error
     if not path.is_file():
         raise Failure(subject.declared.at(job.key, f"`{job.source}` wrote no file at the path that it was given."))
-    if job.precision == "amp":
+    if row.autocast:
         _check_types(path)
 
 
@@ -163,14 +169,3 @@ def tracer_warnings(home: Path) -> Iterator[list[TracerWarning]]:
         if issubclass(warning.category, TorchTracerWarning) and source:
             entry = TracerWarning(source, one_line(str(warning.message).split(". ")[0]))
             found += [entry] * (entry not in found)
-
-
-def _leave_out_of_autocast(model: nn.Module, patterns: Sequence[str], device: str) -> None:
-    def in_fp32(forward: Any, *args: Any, **kwargs: Any) -> Any:
-        args, kwargs = nested.rebuilt((args, kwargs), lambda _, t: t.float() if t.dtype == torch.float16 else t)
-        with torch.autocast(device, enabled=False):
-            return forward(*args, **kwargs)
-
-    for path, module in model.named_modules():
-        if any(path == pattern or fnmatchcase(path, pattern) for pattern in patterns):
-            module.forward = functools.partial(in_fp32, module.forward)

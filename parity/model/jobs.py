@@ -3,13 +3,17 @@
 import importlib
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from parity.cache.footprint import Footprint
 from parity.config.project import Declared
+from parity.core.inputs import Inputs
+from parity.core.precisions import Precision
 from parity.graph.info import Graph
-from parity.model.inputs import Inputs
-from parity.names import Precision
 from parity.workers.wire import Job
+
+Cuda = Literal["hidden", "redirected", "real"]
+"""What becomes of a tensor that the user's code sends to CUDA: an error, it stays on the CPU, or it goes there."""
 
 
 @dataclass(frozen=True)
@@ -65,12 +69,26 @@ class Build(Job[None]):
     given: Inputs | None = None
     """Another revision's samples, to use instead of the model's own."""
     live: Path | None = None
-    """A model and its samples, pickled by the Python API."""
+    """A model and its samples, pickled by the Python API or by `BuildOnGpu`."""
+    cuda: Cuda = "hidden"
 
     def run(self) -> None:
         from parity.model import state
 
         state.build(self)
+
+
+@dataclass(frozen=True)
+class BuildOnGpu(Job[None]):
+    """For code that needs CUDA itself: calls the factory and the samples function, and pickles what they give."""
+
+    build: Build
+    into: Path
+
+    def run(self) -> None:
+        from parity.model import state
+
+        state.build_on_gpu(self)
 
 
 @dataclass(frozen=True)
@@ -107,13 +125,15 @@ class Export(Job[Exported]):
     source: str
     """An exporter's name, an .onnx file or a function."""
     precision: Precision
-    """fp16 and bf16 export a converted model, and amp exports under autocast."""
+    """Its row says whether to convert the model first, or to export under autocast."""
     folder: Path
     key: str = "export"
     optimize: bool = True
     keep_fp32: list[str] = field(default_factory=list)
     """For amp: modules to leave out of autocast."""
-    device: str = "cpu"
+    cuda: Cuda = "hidden"
+    on_gpu: bool = False
+    """The model and the example are moved to the GPU first."""
 
     def run(self) -> Exported:
         from parity.model import state

@@ -12,12 +12,12 @@ from parity.arrays import Array, Arrays
 from parity.config.project import Declared
 from parity.config.schema import InputSpec
 from parity.graph import adopt, files, walk
+from parity.graph.binding import dtype_of
 from parity.model.calls import Parameters
 from parity.model.subject import Subject
 from parity.providers.base import Refused, Target
+from parity.providers.jobs import brief
 from parity.providers.ort import CpuSession
-from parity.running.binding import dtype_of
-from parity.running.jobs import brief
 from parity.workers.wire import Failure
 
 

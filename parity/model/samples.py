@@ -10,9 +10,11 @@ from typing import Any
 
 from parity.arrays import StoredArrays, digest_arrays, save_arrays
 from parity.config.limits import MAX_SAMPLES, MAX_TENSOR_BYTES
+from parity.config.project import Declared
+from parity.core.inputs import Inputs
+from parity.core.precisions import any_calibrated
 from parity.model import draw, nested, user_code
 from parity.model.calls import Call, layout_bytes, load_call, save_call
-from parity.model.inputs import Inputs
 from parity.model.subject import Subject, seed_everything
 from parity.sources import describe
 from parity.workers.wire import Failure
@@ -28,7 +30,9 @@ def stage(subject: Subject, folder: Path, live: Iterable[Any] | None) -> Staged:
     if live is None and not declared.spec.samples:
         calls = ((parameters.call_with_named(each.arrays), each.invented) for each in draw.declared_samples(declared))
     else:
-        calls = ((parameters.call_with(each), None) for each in live or _from_function(subject, "samples"))
+        calls = (
+            (parameters.call_with(each), None) for each in live or from_function(declared, "samples", subject.home)
+        )
     return _stage(subject, calls, folder)
 
 
@@ -50,7 +54,7 @@ def run_others(subject: Subject, staged: Staged, references: Path) -> Inputs:
     if rejected:
         subject.warnings.append(f"Not checked, as the model itself rejects it: {', '.join(rejected)}.")
     total = count
-    for call in _calibration(subject) if "int8" in spec.precisions else ():
+    for call in _calibration(subject) if any_calibrated(spec.precisions) else ():
         save_call(folder / str(total), call)
         total += 1
     return _described(folder, count, total, draw.named_axes(spec.inputs))
@@ -103,20 +107,19 @@ def _stage(subject: Subject, calls: Iterable[tuple[Call, str | None]], folder: P
     return staged
 
 
-def _from_function(subject: Subject, key: str) -> Iterator[Any]:
-    declared = subject.declared
-    function = user_code.find(declared, key, getattr(declared.spec, key), subject.home)
+def from_function(declared: Declared, key: str, home: Path) -> Iterator[Any]:
+    function = user_code.find(declared, key, getattr(declared.spec, key), home)
     try:
         given = function()
         yield from [given] if nested.is_tensor(given) or isinstance(given, Mapping) else given
     except (Exception, SystemExit) as error:
-        raise Failure(declared.at(key, f"`{key}` raised {describe(error, subject.home)}.")) from error
+        raise Failure(declared.at(key, f"`{key}` raised {describe(error, home)}.")) from error
 
 
 def _calibration(subject: Subject) -> Iterator[Call]:
     seed_everything(subject.declared.spec.seed + 3)
     if subject.declared.spec.calibration:
-        samples = _from_function(subject, "calibration")
+        samples = from_function(subject.declared, "calibration", subject.home)
         return (subject.parameters.call_with(sample) for sample, _ in zip(samples, range(MAX_SAMPLES), strict=False))
     return map(subject.parameters.call_with_named, draw.calibration_samples(subject.declared))
 

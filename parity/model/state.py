@@ -1,8 +1,13 @@
 """The model that this worker holds, and the jobs that use it."""
 
+import contextlib
 import dataclasses
+import itertools
+import re
 import sys
 import tempfile
+import traceback
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,16 +18,19 @@ from parity.baseline.imports import redirect_imports
 from parity.cache.footprint import Recorder, measure, of_libraries
 from parity.cache.store import key_of
 from parity.compare.rules import unmatched
+from parity.config.limits import MAX_SAMPLES
 from parity.config.schema import EXPORTERS, is_onnx_file
+from parity.core.inputs import Inputs
 from parity.graph.adopt import adopt
 from parity.model import samples, user_code
-from parity.model.inputs import Inputs
-from parity.model.jobs import Build, Built, Export, Exported, Rerun
+from parity.model.jobs import Build, BuildOnGpu, Built, Export, Exported, Rerun
 from parity.model.subject import Subject, seed_everything, with_noise
-from parity.workers.wire import Failure
+from parity.workers.wire import Failure, NeedsGpu
 
 if TYPE_CHECKING:
     from parity.model.torch_subject import TorchSubject
+
+_ABOUT_CUDA = re.compile(r"\b(CUDA|NVIDIA|GPUs?)\b|\bcuda\b(?![-_])")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,13 +69,48 @@ def held() -> Held:
     return _held[0]
 
 
-def build(job: Build) -> None:
-    declared = job.declared
-    user_code.enter(declared.root)
+@contextlib.contextmanager
+def _noticing_cuda() -> Iterator[None]:
+    """Tells a failure of the user's code for want of CUDA from its other failures."""
+    try:
+        yield
+    except Failure as failure:
+        cause = failure.__cause__
+        frames = traceback.extract_tb(cause.__traceback__)[-1:] if cause else []
+        if any(_ABOUT_CUDA.search(f"{cause} {frame.line}") or "/torch/cuda/" in frame.filename for frame in frames):
+            raise NeedsGpu(str(failure)) from cause
+        raise
+
+
+def _enter(job: Build) -> None:
+    user_code.enter(job.declared.root)
     if job.tree.stands_for:
         redirect_imports(job.tree.stands_for, job.tree.home)
+    if job.cuda == "redirected":
+        from parity.model import cuda
+
+        cuda.redirect()
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(job.threads)
+
+
+@_noticing_cuda()
+def build_on_gpu(job: BuildOnGpu) -> None:
+    from parity.model import live
+    from parity.model.torch_subject import call_factory
+
+    declared, home = job.build.declared, job.build.tree.home
+    _enter(job.build)
+    model = call_factory(declared, home, _factory(job.build))
+    seed_everything(declared.spec.seed + 1)
+    given = samples.from_function(declared, "samples", home) if declared.spec.samples and not job.build.given else ()
+    live.pack(model, list(itertools.islice(given, MAX_SAMPLES + 1)), job.into)
+
+
+@_noticing_cuda()
+def build(job: Build) -> None:
+    declared = job.declared
+    _enter(job)
     recorder = Recorder(job.tree.home, job.folder.parents[1]) if job.identify and declared.spec.factory else None
     subject, live_samples = _load(job)
     staged = [] if job.given else samples.stage(subject, job.folder / "inputs", live_samples)
@@ -77,6 +120,7 @@ def build(job: Build) -> None:
     _started.append(_Started(job, subject, recorder, staged))
 
 
+@_noticing_cuda()
 def run_samples() -> Built:
     (started,) = _started
     job, subject, references = started.job, started.subject, started.job.folder / "reference"
@@ -122,12 +166,19 @@ def _load(job: Build) -> tuple[Subject, list[Any] | None]:
 
     if job.live:
         model, given = live.unpack(job.live)
-        return TorchSubject(declared, home, lambda: model), given
-    factory = user_code.find(declared, "factory", declared.spec.factory or "", home)
-    seed_everything(declared.spec.seed)
-    return TorchSubject(declared, home, factory), None
+        return TorchSubject(declared, home, lambda **_: model), given or None
+    return TorchSubject(declared, home, _factory(job)), None
 
 
+def _factory(job: Build) -> Callable[..., Any]:
+    """Seeded before its module is imported, and again for the call."""
+    seed_everything(job.declared.spec.seed)
+    factory = user_code.find(job.declared, "factory", job.declared.spec.factory or "", job.tree.home)
+    seed_everything(job.declared.spec.seed)
+    return factory
+
+
+@_noticing_cuda()
 def export(job: Export) -> Exported:
     state = held()
     subject, declared = state.subject, state.subject.declared

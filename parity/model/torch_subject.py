@@ -31,16 +31,8 @@ class TorchSubject(Subject):
     def __init__(self, declared: Declared, home: Path, factory: Callable[..., Any]) -> None:
         super().__init__(declared, home)
         self._made_at: Any = WeakIdKeyDictionary()
-        try:
-            with self._noting_where_modules_are_made():
-                model = factory(**declared.spec.kwargs)
-        except (Exception, SystemExit) as error:
-            hint = " Build it on the CPU: the reference runs there." if "CUDA" in str(error) else ""
-            raise Failure(declared.at("factory", f"the factory raised {describe(error, home)}.{hint}")) from error
-        if not isinstance(model, nn.Module):
-            message = f"the factory returned a {type(model).__name__}. It must return a torch.nn.Module."
-            raise Failure(declared.at("factory", message))
-        self.model = model
+        with self._noting_where_modules_are_made():
+            self.model = model = call_factory(declared, home, factory)
         if any(tensor.dtype in _HALVES for tensor in model.parameters()):
             self.warnings.append("The model has half-precision weights; the reference computes with them in fp32.")
             model.float()
@@ -153,6 +145,17 @@ class TorchSubject(Subject):
         code = getattr(inspect.unwrap(type(module).forward), "__code__", None) if _has_python(module) else None
         own = best_source([(code.co_filename, code.co_firstlineno)], self.home) if code else None
         return own or self._made_at.get(module)
+
+
+def call_factory(declared: Declared, home: Path, factory: Callable[..., Any]) -> nn.Module:
+    try:
+        model = factory(**declared.spec.kwargs)
+    except (Exception, SystemExit) as error:
+        raise Failure(declared.at("factory", f"the factory raised {describe(error, home)}.")) from error
+    if not isinstance(model, nn.Module):
+        message = f"the factory returned a {type(model).__name__}. It must return a torch.nn.Module."
+        raise Failure(declared.at("factory", message))
+    return model
 
 
 def output_leaves(result: Any) -> dict[str, nested.Leaf]:

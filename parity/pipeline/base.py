@@ -12,10 +12,10 @@ from parity.baseline.tree import write_tree
 from parity.baseline.untracked import link_untracked
 from parity.config.load import find_config, load_project, select
 from parity.config.project import Declared, Project
+from parity.core.inputs import Inputs
 from parity.errors import UsageError
 from parity.measure.graphs import Graphs
 from parity.measure.model import Model, Setting, agreement
-from parity.model.inputs import Inputs
 from parity.model.jobs import Tree
 from parity.pipeline import plan
 from parity.pipeline.cells import measure
@@ -94,7 +94,8 @@ class Base:
     def _measure(
         self, setting: Setting, declared: Declared, cells: Mapping[Slot, Cell], head: HeadRun | None, folder: Path
     ) -> dict[Slot, Cell]:
-        shared = [slot for slot in plan.slots(declared) if slot in cells]
+        planned = plan.slots(declared)
+        shared = [slot for slot in (*planned, *plan.stand_ins(declared, idle=planned)) if slot in cells]
         before = {slot: cell for slot in shared if (cell := plan.foregone(slot, declared, Options()))}
         if len(before) == len(shared):
             return before

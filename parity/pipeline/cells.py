@@ -1,6 +1,7 @@
 """Measuring the cells of one model at one revision."""
 
 import hashlib
+import os
 import re
 import time
 import traceback
@@ -8,26 +9,33 @@ from pathlib import Path
 
 from parity.compare.pictures import picture
 from parity.errors import MachineError
+from parity.files import write_atomically
 from parity.graph.jobs import Ship
-from parity.measure.graphs import Graphs
+from parity.measure.graphs import Graphs, is_symmetric
 from parity.measure.model import Model
 from parity.measure.trials import Trial, target_for, try_out
-from parity.names import TENSORRT_PROVIDERS
 from parity.pipeline.plan import Slot
-from parity.providers.base import Unavailable
+from parity.providers.base import LacksPrecision, Unavailable
+from parity.providers.native_log import plain
 from parity.report.schema import Cell, Picture
 from parity.sources import one_line
 from parity.words import quoted
+from parity.workers.secrets import redact
 from parity.workers.wire import Failure
 
+_LONGEST_LOG = 8 << 20
 
-def measure(model: Model, graphs: Graphs, slot: Slot) -> tuple[Cell, Trial | None]:
+
+def measure(model: Model, graphs: Graphs, slot: Slot, log: Path | None = None) -> tuple[Cell, Trial | None]:
     started = time.monotonic()
     trial = None
     try:
         made = graphs.of(slot.precision, slot.provider)
-        trial = try_out(model, made, target_for(model, slot.provider, slot.precision), slot.precision)
+        trial = try_out(model, made, target_for(model, slot.provider, slot.precision), slot.precision, log=log)
         cell = _judged(model, slot, trial)
+    except LacksPrecision as error:
+        cell = slot.cell("skipped", str(error))
+        cell.warnings = [f"Skipped. {error}"]
     except Unavailable as error:
         cell = slot.cell("unavailable", str(error))
     except Failure as failure:
@@ -74,9 +82,18 @@ def picture_of(model: Model, trial: Trial) -> Picture | None:
 
 def keep_graph(model: Model, slot: Slot, trial: Trial, out: Path) -> str:
     """Returns the graph's path within `out`. TensorRT's int8 is a graph of its own."""
-    own = slot.precision == "int8" and slot.provider in TENSORRT_PROVIDERS
+    own = is_symmetric(slot.provider, slot.precision)
     path = Path("graphs", file_name(slot.model), f"{slot.precision}{'-tensorrt' if own else ''}.onnx")
     model.host.on_cpu(Ship(trial.made.path, out.absolute() / path), "Keeping the graph", model.limits())
+    return path.as_posix()
+
+
+def keep_log(slot: Slot, log: Path, out: Path) -> str | None:
+    """Returns its path within `out`, if the runtime said anything. Of a very long log, the end is kept."""
+    if not log.exists() or not (text := plain(log.read_bytes()[-_LONGEST_LOG:])):
+        return None
+    path = Path("logs", f"{file_name(slot.model)}-{slot.provider}-{slot.precision}.log")
+    write_atomically(out / path, redact(text, os.environ))
     return path.as_posix()
 
 

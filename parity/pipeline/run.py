@@ -15,6 +15,8 @@ from parity.baseline.changes import with_change
 from parity.baseline.commits import repository_root
 from parity.cache import store
 from parity.config.project import Declared
+from parity.core.precisions import PRECISIONS
+from parity.core.providers import PROVIDERS
 from parity.diagnose.diagnoser import Diagnoser
 from parity.errors import MachineError
 from parity.measure.graphs import Graphs
@@ -22,11 +24,11 @@ from parity.measure.host import Host, processor
 from parity.measure.model import Model, Setting
 from parity.measure.trials import target_for
 from parity.model.jobs import Tree
-from parity.names import GPU_PROVIDERS
 from parity.pipeline import cells, plan
 from parity.pipeline.base import Base, BaseRequest, HeadRun
 from parity.pipeline.plan import Options, Slot
-from parity.providers import machine
+from parity.providers import installed
+from parity.providers.nvidia import gpus
 from parity.report.schema import UNFINISHED, Cell, Environment, Notice, Report
 from parity.report.terminal import Progress
 from parity.workers.wire import Failure
@@ -38,18 +40,20 @@ INTERRUPTED = "The run was interrupted."
 def run(models: Mapping[str, Declared], options: Options, base: BaseRequest | None = None) -> Report:
     """The cells, notices and environment. The caller adds what the gate needs, and then has it decide the verdict."""
     started = time.monotonic()
-    slots = {name: plan.slots(declared) for name, declared in models.items()}
-    everything = [slot for each in slots.values() for slot in each]
-    with Progress(len(everything)) as progress:
-        results = _Results(progress, {}, [])
-        for slot in everything:
-            if cell := plan.foregone(slot, models[slot.model], options):
-                results.finish(slot, cell)
-        stopped = _measure_all(models, slots, options, base, results)
+    with Progress() as progress:
+        results = _Results(progress, {name: [] for name in models}, {}, [])
+        for declared in models.values():
+            results.expect(plan.slots(declared))
+            for slot in results.slots[declared.name]:
+                if cell := plan.foregone(slot, declared, options):
+                    results.finish(slot, cell)
+            results.expect_stand_ins(declared)
+        stopped = _measure_all(models, options, base, results)
+    everything = [slot for each in results.slots.values() for slot in each]
     found = [results.cells.get(slot) or slot.cell("error", f"{UNFINISHED} {stopped}") for slot in everything]
     if base:
         found = [cell if cell.change else with_change(cell, None, measured=False) for cell in found]
-    found, dropped = _without_broken_defaults(found, models)
+    found, dropped = plan.without_broken_defaults(found, models)
     order = {name: index for index, name in enumerate(models)}
     return Report(
         verdict="fail",
@@ -57,8 +61,8 @@ def run(models: Mapping[str, Declared], options: Options, base: BaseRequest | No
         notices=sorted(results.notices, key=lambda notice: order.get(notice.model or "", -1)) + dropped,
         incomplete=[stopped] if stopped else [],
         environment=Environment(
-            versions=machine.versions(),
-            gpus=[gpu.name for gpu in machine.gpus()],
+            versions=installed.versions(),
+            gpus=[gpu.name for gpu in gpus.visible()],
             platform=f"{platform.system()}, {processor()}",
         ),
         seconds=round(time.monotonic() - started, 1),
@@ -70,8 +74,22 @@ class _Results:
     """Filled as the run goes, so that an interrupted run can report what it has."""
 
     progress: Progress
+    slots: dict[str, list[Slot]]
     cells: dict[Slot, Cell]
     notices: list[Notice]
+
+    def expect(self, slots: list[Slot]) -> None:
+        for slot in slots:
+            self.slots[slot.model].append(slot)
+        self.progress.expect(len(slots))
+
+    def expect_stand_ins(self, declared: Declared) -> None:
+        own = self.slots[declared.name]
+        idle = [slot for slot in own if slot in self.cells and self.cells[slot].status in ("unavailable", "skipped")]
+        self.expect([slot for slot in plan.stand_ins(declared, idle) if slot not in own])
+
+    def waiting(self, model: str) -> list[Slot]:
+        return [slot for slot in self.slots[model] if slot not in self.cells]
 
     def finish(self, slot: Slot, cell: Cell) -> None:
         self.cells[slot] = cell
@@ -79,14 +97,10 @@ class _Results:
 
 
 def _measure_all(
-    models: Mapping[str, Declared],
-    slots: Mapping[str, list[Slot]],
-    options: Options,
-    request: BaseRequest | None,
-    results: _Results,
+    models: Mapping[str, Declared], options: Options, request: BaseRequest | None, results: _Results
 ) -> str | None:
     """Returns what stopped the run early, if anything did."""
-    waiting = [slot for each in slots.values() for slot in each if slot not in results.cells]
+    waiting = [slot for name in models for slot in results.waiting(name)]
     specs = [models[name].spec for name in {slot.model for slot in waiting}]
     try:
         with contextlib.ExitStack() as stack:
@@ -98,7 +112,9 @@ def _measure_all(
                 models=len(specs),
                 revisions=2 if request else 1,
                 needs_torch=bool(options.live) or any(spec.factory or spec.samples for spec in specs),
-                needs_gpu=any(slot.provider in GPU_PROVIDERS or slot.precision == "amp" for slot in waiting),
+                needs_gpu=any(
+                    PROVIDERS[slot.provider].nvidia or PRECISIONS[slot.precision].autocast for slot in waiting
+                ),
             )
             stack.enter_context(host)
             base = Base(request, scratch / "base", list(models)) if request else None
@@ -107,7 +123,7 @@ def _measure_all(
             pool = ThreadPoolExecutor(max(1, host.side_by_side))
             stack.callback(pool.shutdown, cancel_futures=True)
             stack.callback(host.cancel)
-            jobs = [pool.submit(checker.check, declared, slots[name]) for name, declared in models.items()]
+            jobs = [pool.submit(checker.check, declared) for declared in models.values()]
             for job in wait(jobs, return_when=FIRST_EXCEPTION).done:
                 job.result()
             if cache:
@@ -138,20 +154,20 @@ class _Checker:
     base: Base | None
     results: _Results
 
-    def check(self, declared: Declared, slots: list[Slot]) -> None:
+    def check(self, declared: Declared) -> None:
         folder = self.host.scratch / f"model-{cells.file_name(declared.name)}"
         tree = Tree(repository_root(declared.root) or declared.root)
         setting = Setting(self.host, self.cache, tree, "outputs" not in declared.inherited, self.options.live)
-        waiting = [slot for slot in slots if slot not in self.results.cells]
+        slots = self.results.slots[declared.name]
         head = None
         try:
-            if waiting:
+            if self.results.waiting(declared.name):
                 self.results.progress.step(declared.name, "building")
                 with Model.open(setting, declared, folder / "head") as model:
                     head = HeadRun(model.built.inputs, model.folder, model.consistency.status != "fail")
-                    self._measure_head(model, waiting)
+                    self._measure_head(model)
         except Failure as failure:
-            for slot in (slot for slot in waiting if slot not in self.results.cells):
+            for slot in self.results.waiting(declared.name):
                 self.results.finish(slot, slot.cell("error", str(failure)))
         if self.base:
             self.results.progress.step(declared.name, "measuring the base")
@@ -163,13 +179,21 @@ class _Checker:
             )
         shutil.rmtree(folder, ignore_errors=True)
 
-    def _measure_head(self, model: Model, slots: list[Slot]) -> None:
+    def _measure_head(self, model: Model) -> None:
         graphs, failing = Graphs(model), []
         name, out = model.declared.name, self.options.out
-        for slot in slots:
+        while slot := next(iter(self.results.waiting(name)), None):
             self.results.progress.step(name, f"{slot.provider} · {slot.precision}")
-            cell, trial = cells.measure(model, graphs, slot)
+            log = (
+                model.folder / f"{slot.provider}-{slot.precision}.log"
+                if PROVIDERS[slot.provider].builds_engines
+                else None
+            )
+            cell, trial = cells.measure(model, graphs, slot, log)
             self.results.finish(slot, cell)
+            self.results.expect_stand_ins(model.declared)
+            if log and out:
+                cell.log = cells.keep_log(slot, log, out)
             if trial:
                 cell.picture = cells.picture_of(model, trial)
                 if self.options.keep_graphs and out:
@@ -183,12 +207,3 @@ class _Checker:
             self.results.progress.step(name, f"diagnosing {cell.provider} · {cell.precision}")
             target = target_for(model, cell.provider, cell.precision)
             cell.diagnosis = diagnoser.explain(trial) if trial else diagnoser.explain_error(target)
-
-
-def _without_broken_defaults(found: list[Cell], models: Mapping[str, Declared]) -> tuple[list[Cell], list[Notice]]:
-    """A provider that no one named, and that turns out not to work, is left out with a notice."""
-    broken = [cell for cell in found if cell.status == "unavailable" and not models[cell.model].spec.providers]
-    broken = [cell for cell in broken if cell.provider in GPU_PROVIDERS]
-    reasons = {cell.provider: cell.reason for cell in broken}
-    notices = [Notice(kind="other", text=f"`{name}` was left out. {reason}") for name, reason in reasons.items()]
-    return [cell for cell in found if not any(cell is each for each in broken)], notices

@@ -13,7 +13,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper, parser
 
-from parity.providers.base import Array
+from parity.arrays import Array
 
 # The convolution needs cuDNN, and the matrix product cuBLAS.
 _TEXT = """
@@ -26,18 +26,19 @@ canary (float[1, 4, 8, 8] image) => (float[1, 8, 8, 8] result) {
 """
 
 
-def _values(*shape: int) -> Array:
-    return np.random.default_rng(0).standard_normal(shape, dtype=np.float32)
+def _values(half: bool, *shape: int) -> Array:
+    values = np.random.default_rng(0).standard_normal(shape, dtype=np.float32)
+    return values.astype(np.float16) if half else values
 
 
-def feeds() -> dict[str, Array]:
-    return {"image": _values(1, 4, 8, 8)}
+def feeds(*, half: bool = False) -> dict[str, Array]:
+    return {"image": _values(half, 1, 4, 8, 8)}
 
 
 @contextmanager
-def written() -> Iterator[Path]:
-    model = parser.parse_model(_TEXT)
-    weights = {"kernel": _values(8, 4, 3, 3), "matrix": _values(8, 8)}
+def written(*, half: bool = False) -> Iterator[Path]:
+    model = parser.parse_model(_TEXT.replace("float[", "float16[") if half else _TEXT)
+    weights = {"kernel": _values(half, 8, 4, 3, 3), "matrix": _values(half, 8, 8)}
     model.graph.initializer.extend(numpy_helper.from_array(value, name) for name, value in weights.items())
     with tempfile.TemporaryDirectory(prefix="onnx-parity-") as folder:
         path = Path(folder, "canary.onnx")

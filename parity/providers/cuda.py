@@ -2,30 +2,33 @@
 
 import contextlib
 import ctypes
+import functools
 import io
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from parity.providers import canary, gpu, installed, ort
+from parity.providers import canary, ort
 from parity.providers.base import Refused, ShapeRange, Target, Unavailable
 from parity.providers.native_log import native_log
+from parity.providers.nvidia import software
+from parity.providers.nvidia.start import start, user_options
 from parity.providers.ort import onnxruntime
-from parity.providers.placement import Placed, count_cpu_fallback
 
 CUDA = "CUDAExecutionProvider"
 _MISSING_LIBRARY = re.compile(r"(lib[\w.+-]+): cannot open shared object file")
+_NO_CODE = re.compile(r"no kernel image|NoKernelImage|ARCH_MISMATCH")
 
 
 def cuda_options(target: Target) -> dict[str, str]:
     own = user_options(target) if target.provider == "cuda" else {}
-    return own | {"use_tf32": str(int(target.precision == "tf32"))}
+    return own | {"use_tf32": str(int(target.format == "tf32"))}
 
 
-def user_options(target: Target) -> dict[str, str]:
-    """Without `device_id`: a session's process sees only the GPU that it was given."""
-    return {name: value for name, value in target.options.items() if name != "device_id"}
+def script(target: Target, providers: ort.Providers) -> str:
+    override = "" if target.format == "tf32" else 'os.environ["NVIDIA_TF32_OVERRIDE"] = "0"\n'
+    return ort.script(target, providers, f"{override}{ort.PLAIN_SETUP}\nonnxruntime.preload_dlls()")
 
 
 def preload_cuda() -> None:
@@ -43,9 +46,11 @@ def _is_loaded(library: str) -> bool:
     return True
 
 
-def prove(providers: ort.Providers) -> None:
-    """Raises Unavailable unless the first of the providers runs the canary."""
-    name = providers[0][0]
+@functools.cache
+def prove(name: str) -> None:
+    """Raises Unavailable unless this execution provider runs the canary. Once in a process is enough."""
+    # With no option at all, the TensorRT provider would take its settings from ORT_TENSORRT_* variables.
+    providers = [(each, {"device_id": "0"}) for each in dict.fromkeys([name, CUDA])]
     try:
         with native_log() as log, canary.written() as graph:
             session = ort.load(graph, Target(provider="cpu"), providers)
@@ -57,12 +62,14 @@ def prove(providers: ort.Providers) -> None:
 
 
 def _explain(provider: str, error: str, log: list[str]) -> str:
-    cuda = installed.built_for_cuda()
+    cuda = software.built_for_cuda()
     remedy = (
         f"It needs CUDA{f' {cuda}' if cuda else ''} and cuDNN: install a PyTorch built for that CUDA, "
         "or run `pip install 'onnxruntime-gpu[cuda,cudnn]'`."
     )
     missing = _MISSING_LIBRARY.search("\n".join([*log, error]))
+    if _NO_CODE.search("\n".join([*log, error])):
+        return f"This onnxruntime-gpu, or its cuDNN, has no code for this GPU. {software.another_build()}"
     if not missing:
         logged = [line.rpartition(" : ")[2] for line in log if "[E:" in line]
         cause = " ".join([error, *logged[:1]]).rstrip(".")
@@ -70,34 +77,25 @@ def _explain(provider: str, error: str, log: list[str]) -> str:
     if missing[1].startswith("libcuda.so"):
         remedy = "Install the NVIDIA driver, and start a container with `--gpus all`."
     elif missing[1].startswith(("libnvinfer", "libnvonnxparser")):
-        remedy = f"Run `{installed.tensorrt_install_command()}`."
+        remedy = f"Run `{software.tensorrt_install_command()}`."
     return f"{provider} cannot load {missing[1]}. {remedy}"
 
 
-class GpuSession(ort.OrtSession):
-    def adopt(self, session: onnxruntime.InferenceSession, graph: Path) -> None:
-        """Takes the session if the graph really runs on this provider, and completes the proof."""
-        if self.execution_provider not in session.get_providers():
-            raise Unavailable(
-                f"ONNX Runtime fell back from {self.execution_provider} to {session.get_providers()[0]}. "
-                "Run `onnx-parity doctor`."
-            )
-        placed = [
-            Placed(part.ep_name, node.name, node.op_type)
-            for part in session.get_provider_graph_assignment_info()
-            for node in part.get_nodes()
-        ]
-        self.proof.cpu_fallback_nodes = count_cpu_fallback(graph, placed, self.execution_provider, ort.CPU)
-        self.proof.nodes = ort.count_nodes(session)
-        self.proof.versions["onnxruntime"] = onnxruntime.__version__
-        self.session = session
-
-
-class CudaSession(GpuSession):
+class CudaSession(ort.AcceleratedSession):
     execution_provider = CUDA
 
     def __init__(self, graph: Path, target: Target, shapes: Mapping[str, ShapeRange]) -> None:
-        self.proof = gpu.start(target, CUDA)
+        self.proof = start(target, CUDA)
         preload_cuda()
-        prove([(CUDA, cuda_options(target.model_copy(update={"options": {}})))])
-        self.adopt(ort.load(graph, target, [(CUDA, cuda_options(target))]), graph)
+        prove(CUDA)
+        self.adopt(ort.load(graph, target, [(CUDA, cuda_options(target))]), graph, target)
+
+    @classmethod
+    def load(cls, graph: Path, target: Target, options: onnxruntime.SessionOptions) -> onnxruntime.InferenceSession:
+        start(target, CUDA)
+        preload_cuda()
+        return ort.load(graph, target, [(CUDA, cuda_options(target))], options)
+
+    @classmethod
+    def script(cls, graph: Path, target: Target) -> str:
+        return script(target, [(CUDA, cuda_options(target))])

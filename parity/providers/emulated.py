@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper
 
+from parity.arrays import Array
 from parity.graph import files, origins, walk
-from parity.precision.widen import widen
-from parity.providers.base import Array, ShapeRange, Target
+from parity.graph.widen import widen
+from parity.providers.base import ShapeRange, Target
 from parity.providers.kernel_faults import KERNEL_FAULTS, KernelFault
 from parity.providers.ort import CpuSession
 from parity.words import quoted

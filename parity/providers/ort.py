@@ -3,6 +3,7 @@
 import ctypes
 import os
 import re
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,20 +12,38 @@ from typing import Any, ClassVar
 import ml_dtypes
 import numpy as np
 
-from parity.providers.base import Array, Refused, Session, ShapeRange, Target
+from parity.arrays import Array
+from parity.providers import passes, placement
+from parity.providers.base import Refused, Session, ShapeRange, Target, Unavailable
+from parity.providers.native_log import native_log
 from parity.report.schema import Proof
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime as onnxruntime  # The other providers take it from here, after the line above.
 
 CPU = "CPUExecutionProvider"
-FATAL_ONLY = 4
+INFO, FATAL_ONLY = 1, 4
 ONNX_BFLOAT16 = 16
 
 _CPP_LOCATION = re.compile(
-    r"/\S+\.(?:cc|h|cu):\d+ [^()\n]*::[^()\n]*\((?:[^()\n]|\([^()\n]*\))*\)(?: const)?(?: \[with [^]\n]*\])? "
+    r"/\S+\.(?:cc|h|cu):\d+ [^()\n]*::[^()\n]*\((?:[^()\n]|\([^()\n]*\))*\)(?: const)?(?: \[with [^]\n]*\])?"
+    r"(?:::<lambda\(\)>)? "
 )
 _UNPLACED = re.compile(r"(?:Provider type|Could not find an implementation) for (\w+)\S* node with name '(.*)'")
+_SCRIPT = """import os
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+{setup}
+session = onnxruntime.InferenceSession(
+    model, options, providers={providers!r}, disabled_optimizers={disabled!r}, enable_fallback=0
+)
+print("ONNX Runtime", onnxruntime.__version__, session.get_providers())
+
+
+def run(feeds):
+    return session.run(None, feeds)
+"""
+PLAIN_SETUP = "import onnxruntime\n\noptions = onnxruntime.SessionOptions()"
 _CUDA_TRAILER = re.compile(r" ; GPU=-?\d+ ; hostname=.*")
 
 Providers = Sequence[tuple[str, Mapping[str, str]]]
@@ -54,15 +73,15 @@ def load(
         return onnxruntime.InferenceSession(
             str(graph),
             options or session_options(target),
-            providers=[(name, dict(settings)) for name, settings in providers],
+            providers=[(name, dict(settings)) for name, settings in providers] or None,
             disabled_optimizers=set(target.disabled_optimizers),
             enable_fallback=0,
         )
     except Exception as error:
         message = _plain(error).replace(f"Load model from {graph} failed:", "")
         if unplaced := _UNPLACED.search(message):
-            names = " or ".join(dict.fromkeys([*(name for name, _ in providers), CPU]))
-            message = f"node `{unplaced[2]}` ({unplaced[1]}) has no kernel for its types in {names}."
+            where = "on the CPU" if target.provider == "cpu" else f"on {target.provider} or the CPU"
+            message = f"node `{unplaced[2]}` ({unplaced[1]}) has no kernel for its types {where}."
         raise Refused(message) from error
 
 
@@ -126,9 +145,29 @@ def count_nodes(session: onnxruntime.InferenceSession) -> dict[str, int]:
     return dict(nodes)
 
 
+def script(target: Target, providers: Providers, setup: str = PLAIN_SETUP) -> str:
+    """`setup` imports `onnxruntime` and makes `options`."""
+    return _SCRIPT.format(setup=setup, providers=list(providers) or None, disabled=target.disabled_optimizers)
+
+
 class OrtSession(Session):
     execution_provider: ClassVar[str]
     session: onnxruntime.InferenceSession
+
+    @classmethod
+    @abstractmethod
+    def load(cls, graph: Path, target: Target, options: onnxruntime.SessionOptions) -> onnxruntime.InferenceSession:
+        """In a process where this provider may not have started yet."""
+
+    @classmethod
+    def applied_passes(cls, graph: Path, target: Target) -> list[str]:
+        if not target.optimize:
+            return []
+        options = session_options(target)
+        options.log_severity_level = INFO
+        with native_log() as log:
+            cls.load(graph, target, options)
+        return passes.suspects(graph, log, target.disabled_optimizers)
 
     def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
         return execute(self.session, feeds)
@@ -141,9 +180,45 @@ class CpuSession(OrtSession):
     execution_provider = CPU
 
     def __init__(self, graph: Path, target: Target, shapes: Mapping[str, ShapeRange]) -> None:
-        self.session = load(graph, target, [(self.execution_provider, target.options)])
+        self.session = self.load(graph, target, session_options(target))
         self.proof = Proof(
             runtime=self.execution_provider,
             nodes=count_nodes(self.session),
             versions={"onnxruntime": onnxruntime.__version__},
         )
+
+    @classmethod
+    def load(cls, graph: Path, target: Target, options: onnxruntime.SessionOptions) -> onnxruntime.InferenceSession:
+        return load(graph, target, [(CPU, target.options)], options)
+
+    @classmethod
+    def script(cls, graph: Path, target: Target) -> str:
+        return script(target, [(CPU, target.options)])
+
+
+class AcceleratedSession(OrtSession):
+    """On any provider but the CPU's, to which ONNX Runtime falls back in silence."""
+
+    def adopt(self, session: onnxruntime.InferenceSession, graph: Path, target: Target) -> None:
+        """Takes the session if the graph really runs on this provider, and completes the proof."""
+        if self.execution_provider not in session.get_providers():
+            raise Unavailable(
+                f"ONNX Runtime fell back from {self.execution_provider} to {session.get_providers()[0]}. "
+                "Run `onnx-parity doctor`."
+            )
+        computation = placement.Computation(graph)
+        self._computing = computation.among(
+            placement.Placed(part.ep_name, node.name, node.op_type)
+            for part in session.get_provider_graph_assignment_info()
+            for node in part.get_nodes()
+        )
+        if not target.is_piece and (why := placement.none_taken(computation, self._computing, self.execution_provider)):
+            raise Refused(why)
+        fallen = [node.name for node in self._computing if node.provider == CPU]
+        self.proof.cpu_fallback_nodes, self.proof.types = len(fallen), computation.types(widened=set(fallen))
+        self.proof.nodes = count_nodes(session)
+        self.proof.versions["onnxruntime"] = onnxruntime.__version__
+        self.session = session
+
+    def warnings(self) -> list[str]:
+        return list(filter(None, [placement.split_warning(self._computing, self.execution_provider)]))

@@ -1,14 +1,11 @@
 """Which of ONNX Runtime's graph passes changed a graph: the suspects that diagnosis turns off one by one."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from parity.graph import files, walk
-from parity.providers import cuda, gpu, ort
-from parity.providers.base import Target
-from parity.providers.native_log import native_log
 
-INFO = 1
 _MODIFIED = re.compile(r"GraphTransformer (\S+) modified: 1")
 
 # These run whatever `disabled_optimizers` says.
@@ -54,11 +51,9 @@ REWRITE_RULES: dict[str, dict[str, list[str]]] = {
 }
 
 
-def applied_passes(graph: Path, target: Target) -> list[str]:
-    """Names for `disabled_optimizers`, likeliest first. Loads the graph, so it belongs in a worker."""
-    if target.provider == "trt-engine" or not target.optimize:
-        return []
-    changed = [name for name in _transformers_that_changed(graph, target) if name not in _REQUIRED]
+def suspects(graph: Path, log: list[str], disabled: Collection[str]) -> list[str]:
+    """Names for `disabled_optimizers`, likeliest first, from the log of the graph's loading."""
+    changed = [name for name in _MODIFIED.findall("\n".join(log)) if name not in _REQUIRED]
     ops = {node.op_type for node in walk.all_nodes(files.load(graph).graph)}
     rules = [
         rule
@@ -71,18 +66,4 @@ def applied_passes(graph: Path, target: Target) -> list[str]:
     holders = [name for name in changed if name in REWRITE_RULES]
     others = [name for name in changed if name not in holders]
     names = dict.fromkeys([*fusions, *rules, *others, *holders])
-    return [name for name in names if name not in target.disabled_optimizers]
-
-
-def _transformers_that_changed(graph: Path, target: Target) -> list[str]:
-    providers: ort.Providers = [(ort.CPU, target.options)]
-    if target.provider in ("cuda", "tensorrt"):
-        # CUDA stands in for TensorRT: it meets every pass that TensorRT does, and builds no engine.
-        gpu.start(target, cuda.CUDA)
-        cuda.preload_cuda()
-        providers = [(cuda.CUDA, cuda.cuda_options(target))]
-    options = ort.session_options(target)
-    options.log_severity_level = INFO
-    with native_log() as log:
-        ort.load(graph, target, providers, options)
-    return _MODIFIED.findall("\n".join(log))
+    return [name for name in names if name not in disabled]

@@ -1,14 +1,15 @@
-"""Telling the nodes that compute a result from those that only relabel data or work out shapes."""
+"""Where a graph's computing nodes ran, and in which types. Relabelling data and working out shapes do not count."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import onnx
+from onnx import NodeProto, TensorProto
 
 from parity.graph import files, walk
-from parity.providers.base import Refused
+from parity.words import counted, few, listed
 
 _READS_SHAPE = {"Shape", "Size"}
 _PLUMBING = {
@@ -17,6 +18,13 @@ _PLUMBING = {
     *("Cast", "CastLike", "QuantizeLinear", "DequantizeLinear", "MemcpyFromHost", "MemcpyToHost"),
     *("Constant", "Identity", "Dropout", "Flatten", "Reshape", "Squeeze", "Unsqueeze"),
 }
+_FLOATS: dict[int, str] = {
+    TensorProto.FLOAT: "fp32",
+    TensorProto.FLOAT16: "fp16",
+    TensorProto.BFLOAT16: "bf16",
+    TensorProto.DOUBLE: "fp64",
+}
+_SHARE_WORTH_A_WARNING = 0.1
 
 
 @dataclass(frozen=True)
@@ -28,7 +36,35 @@ class Placed:
     op: str
 
 
-def _trace(graph: onnx.GraphProto, data: set[str]) -> Iterator[tuple[onnx.NodeProto, bool]]:
+class Computation:
+    """The nodes of a graph that compute from its inputs' values."""
+
+    def __init__(self, graph: Path) -> None:
+        model = walk.with_types(files.load(graph))
+        traced = list(_trace(model.graph, set()))
+        self._types = walk.element_types(model)
+        self._nodes = [node for node, reads_data in traced if reads_data and node.op_type not in _PLUMBING]
+        data_nodes = {node.name for node, reads_data in traced if reads_data}
+        self._shape_nodes = {node.name for node, _ in traced} - data_nodes - {""}
+
+    def among(self, placed: Iterable[Placed]) -> list[Placed]:
+        """By what they are not, as a runtime's passes rename nodes and add some."""
+        return [node for node in placed if node.op not in _PLUMBING and node.name not in self._shape_nodes]
+
+    def ops(self) -> list[str]:
+        return sorted({node.op_type for node in self._nodes})
+
+    def types(self, widened: Collection[str] = ()) -> dict[str, int]:
+        """How many compute in each type. The nodes named in `widened` compute halves in fp32, as the CPU does."""
+        return dict(Counter(self._type(node, node.name in widened) for node in self._nodes))
+
+    def _type(self, node: NodeProto, widened: bool) -> str:
+        kinds = [self._types[name] for name in (*node.output, *node.input) if name in self._types]
+        kind = next((kind for kind in kinds if kind in _FLOATS), kinds[0] if kinds else TensorProto.UNDEFINED)
+        return "fp32" if widened and kind in walk.HALVES else _FLOATS.get(kind, TensorProto.DataType.Name(kind).lower())
+
+
+def _trace(graph: onnx.GraphProto, data: set[str]) -> Iterator[tuple[NodeProto, bool]]:
     """Each node, and whether it depends on an input's values rather than on constants and shapes alone."""
     data |= {value.name for value in walk.real_inputs(graph)}
     for node in graph.node:
@@ -40,17 +76,24 @@ def _trace(graph: onnx.GraphProto, data: set[str]) -> Iterator[tuple[onnx.NodePr
         yield node, reads_data
 
 
-def count_cpu_fallback(graph: Path, placed: Iterable[Placed], provider: str, cpu: str) -> int:
-    """How many computing nodes fell to the CPU. Raises Refused if the graph computes, and none of it on `provider`."""
-    traced = list(_trace(files.load(graph).graph, set()))
-    data_nodes = {node.name for node, reads_data in traced if reads_data}
-    shape_nodes = {node.name for node, _ in traced} - data_nodes - {""}
-    computing = [node for node in placed if node.op not in _PLUMBING and node.name not in shape_nodes]
-    taken = Counter(node.provider for node in computing)
-    ops = sorted({node.op_type for node, reads_data in traced if reads_data} - _PLUMBING)
-    if ops and not taken[provider]:
-        raise Refused(
-            f"{provider} took none of the computing nodes ({', '.join(ops[:8])}{', …' if len(ops) > 8 else ''}): "
-            f"they fell to {' and '.join(taken) or cpu}. Check that it supports them at this opset and precision."
-        )
-    return taken[cpu]
+def none_taken(computation: Computation, computing: list[Placed], provider: str) -> str | None:
+    """Why this is no run on the provider, if the graph computes and none of it does so there."""
+    takers = dict.fromkeys(node.provider for node in computing)
+    if not computation.ops() or provider in takers:
+        return None
+    return (
+        f"{provider} took none of the computing nodes ({few(computation.ops(), 8)}): they fell to "
+        f"{' and '.join(takers) or 'the CPU'}. Check that it supports them at this opset and precision."
+    )
+
+
+def split_warning(computing: list[Placed], provider: str) -> str | None:
+    others = [node for node in computing if node.provider != provider]
+    if len(others) <= _SHARE_WORTH_A_WARNING * len(computing):
+        return None
+    shares = listed(f"{name} ran {count:,}" for name, count in Counter(node.provider for node in others).most_common())
+    ops = few((op for op, _ in Counter(node.op for node in others).most_common()), 4)
+    return (
+        f"{provider} took only {len(computing) - len(others):,} of {counted(len(computing), 'computing node')}: "
+        f"{shares} ({ops}), and this cell says nothing of how it would compute those."
+    )

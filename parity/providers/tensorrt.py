@@ -8,16 +8,21 @@ from pathlib import Path
 
 import onnx
 
+from parity.arrays import Array
 from parity.graph import files, walk
-from parity.providers import cuda, gpu, installed, ort
-from parity.providers.base import Array, Refused, ShapeRange, Target
-from parity.providers.engine_cache import Stash, engine_archive, timing_archive
+from parity.providers import cuda, ort
+from parity.providers.base import Refused, ShapeRange, Target
+from parity.providers.nvidia import software
+from parity.providers.nvidia.engine_cache import Stash, engine_archive, timing_archive
+from parity.providers.nvidia.start import start, user_options
 from parity.providers.ort import onnxruntime
 
 TENSORRT = "TensorrtExecutionProvider"
 _PROFILE_OPTIONS = ("trt_profile_min_shapes", "trt_profile_opt_shapes", "trt_profile_max_shapes")
 # An engine built with one of these depends on a file that its key does not cover.
 _FILE_OPTIONS = {"trt_int8_calibration_table_name", "trt_extra_plugin_lib_paths"}
+_LAST_STRONGLY_TYPED = (1, 26)
+_PRECISION_FLAGS = ("trt_fp16_enable", "trt_bf16_enable", "trt_int8_enable")
 _SWITCH = re.compile(r".*_(enable|fallback|compatible|log)|trt_(dump|force|int8_use)_.*")
 
 
@@ -27,9 +32,19 @@ def _spelt_out(options: Mapping[str, str]) -> dict[str, str]:
     return {name: words.get(value, value) if _SWITCH.fullmatch(name) else value for name, value in options.items()}
 
 
+def _follows_graph_types() -> bool:
+    """Older providers build a strongly typed network, unless a precision flag is set."""
+    return tuple(map(int, onnxruntime.__version__.split(".")[:2])) <= _LAST_STRONGLY_TYPED
+
+
+def graph_options(model: onnx.ModelProto, target: Target) -> dict[str, str]:
+    """All that shapes an engine but its profile."""
+    return precision_options(model, target) | _spelt_out(user_options(target))
+
+
 def precision_options(model: onnx.ModelProto, target: Target) -> dict[str, str]:
-    """The provider's network is weakly typed: whatever the graph says, it uses only the types that are enabled."""
-    if target.precision in ("fp32", "tf32"):
+    """A weakly typed network uses only the types that are enabled, whatever the graph says."""
+    if target.format in ("fp32", "tf32") or _follows_graph_types():
         return {}
     nodes = list(walk.all_nodes(model.graph))
     types = {
@@ -64,30 +79,31 @@ def profile_options(model: onnx.ModelProto, shapes: Mapping[str, ShapeRange]) ->
 
 
 def _preload_tensorrt() -> None:
-    if installed.built_for_tensorrt() in installed.tensorrt_wheel_majors():
+    if software.built_for_tensorrt() in software.tensorrt_wheel_majors():
         importlib.import_module("tensorrt_libs")
 
 
 def _loaded_version() -> str:
-    number = ctypes.CDLL(f"libnvinfer.so.{installed.built_for_tensorrt()}").getInferLibVersion()
+    number = ctypes.CDLL(f"libnvinfer.so.{software.built_for_tensorrt()}").getInferLibVersion()
     return f"{number // 10000}.{number // 100 % 100}.{number % 100}"
 
 
-class TensorrtSession(cuda.GpuSession):
+class TensorrtSession(cuda.CudaSession):
+    """CUDA stands in when passes are listed: it meets every pass that TensorRT does, and builds no engine."""
+
     execution_provider = TENSORRT
 
     def __init__(self, graph: Path, target: Target, shapes: Mapping[str, ShapeRange]) -> None:
-        self.proof = gpu.start(target, TENSORRT)
+        self.proof = start(target, TENSORRT)
         cuda.preload_cuda()
         _preload_tensorrt()
-        # With no option at all, the provider would take its settings from ORT_TENSORRT_* variables.
-        cuda.prove([(TENSORRT, {"device_id": "0"}), (cuda.CUDA, cuda.cuda_options(target))])
+        cuda.prove(TENSORRT)
         self.proof.versions |= {"tensorrt": _loaded_version(), "onnxruntime": onnxruntime.__version__}
         if _FILE_OPTIONS & target.options.keys():
             target = target.model_copy(update={"engine_cache": None})
         self._graph, self._target = graph, target
         model = files.load(graph)
-        self._options = precision_options(model, target) | _spelt_out(cuda.user_options(target))
+        self._options = graph_options(model, target)
         self._profile = {} if target.options.keys() & _PROFILE_OPTIONS else profile_options(model, shapes)
         self._engines = Stash(engine_archive(graph, target, self.proof, self._profile))
         self._timings = Stash(timing_archive(target, self.proof))
@@ -101,10 +117,18 @@ class TensorrtSession(cuda.GpuSession):
     def _load(self) -> None:
         while True:
             try:
-                return self.adopt(ort.load(self._graph, self._target, self._providers()), self._graph)
+                self.adopt(ort.load(self._graph, self._target, self._providers()), self._graph, self._target)
+                break
             except Refused as error:
                 if not self._drop_cache(error) and not self._drop_profile():
                     raise
+        if any(self._options.get(flag, "").lower() == "true" for flag in _PRECISION_FLAGS):
+            self.proof.types = {}  # TensorRT chooses each layer's, and does not say.
+
+    @classmethod
+    def script(cls, graph: Path, target: Target) -> str:
+        options = graph_options(files.load(graph), target) or {"device_id": "0"}
+        return cuda.script(target, [(TENSORRT, options), (cuda.CUDA, cuda.cuda_options(target))])
 
     def _drop_cache(self, error: Refused) -> bool:
         """An intact engine may still not load, as on a slice of the GPU that it was built on."""
@@ -121,16 +145,15 @@ class TensorrtSession(cuda.GpuSession):
         return had
 
     def _providers(self) -> ort.Providers:
-        caching = self._target.engine_cache is not None
-        options = {
-            **self._options,
-            **self._profile,
-            "trt_engine_cache_enable": str(caching),
-            "trt_timing_cache_enable": str(caching),
-        }
-        if caching:
-            options["trt_engine_cache_path"] = str(self._engines.folder)
-            options["trt_timing_cache_path"] = str(self._timings.folder)
+        options = self._options | self._profile
+        caches = (
+            ("engine", self._target.engine_cache, self._engines),
+            ("timing", self._target.timing_cache, self._timings),
+        )
+        for kind, shared, stash in caches:
+            options[f"trt_{kind}_cache_enable"] = str(shared is not None)
+            if shared:
+                options[f"trt_{kind}_cache_path"] = str(stash.folder)
         return [(TENSORRT, options), (cuda.CUDA, cuda.cuda_options(self._target))]
 
     def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:

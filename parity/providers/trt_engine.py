@@ -1,5 +1,6 @@
 """A native TensorRT engine, with no ONNX Runtime around it."""
 
+import functools
 import re
 from collections.abc import Mapping
 from contextlib import closing
@@ -9,18 +10,56 @@ import ml_dtypes
 import numpy as np
 from onnx import TensorProto
 
+from parity.arrays import Array
 from parity.graph import files
-from parity.providers import canary, gpu, installed
-from parity.providers.base import Array, Refused, Session, ShapeRange, Target, Unavailable
-from parity.providers.engine_cache import Stash, engine_archive, timing_archive
-from parity.providers.trt_build import Library, Network, Profile, load_library
-from parity.providers.trt_run import Device, Runner
+from parity.providers import canary, placement
+from parity.providers.base import Refused, Session, ShapeRange, Target, Unavailable
+from parity.providers.nvidia import software
+from parity.providers.nvidia.engine_cache import Stash, engine_archive, timing_archive
+from parity.providers.nvidia.start import start
+from parity.providers.nvidia.trt_build import Library, Network, Profile, load_library, read_options
+from parity.providers.nvidia.trt_run import Device, Runner
 
 _CONTRADICTORY_PROFILE = re.compile(r"not self-consistent|violate shape constraints")
 _LONGEST_SHAPE_INPUT = 64
+_SCRIPT = """import {package} as trt
+import torch
+
+options = {options!r}
+logger = trt.Logger()
+trt.init_libnvinfer_plugins(logger, "")
+builder = trt.Builder(logger)
+network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
+parser = trt.OnnxParser(network, logger)
+assert parser.parse_from_file(model), parser.get_error(0)
+config = builder.create_builder_config()
+(config.set_flag if {tf32} else config.clear_flag)(trt.BuilderFlag.TF32)
+if "trt_builder_optimization_level" in options:
+    config.builder_optimization_level = options["trt_builder_optimization_level"]
+if "trt_max_workspace_size" in options:
+    config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, options["trt_max_workspace_size"])
+plan = builder.build_serialized_network(network, config)
+print("TensorRT", trt.__version__, "built", plan.nbytes, "bytes")
 
 
-def _prove(library: Library, device: Device) -> None:
+def run(feeds):
+    runtime = trt.Runtime(logger)
+    engine = runtime.deserialize_cuda_engine(plan)
+    context = engine.create_execution_context()
+    memory = {{name: torch.from_numpy(feed).cuda() for name, feed in feeds.items()}}
+    for name, truth in expected.items():
+        memory[name] = torch.from_numpy(np.zeros(truth.shape, trt.nptype(engine.get_tensor_dtype(name)))).cuda()
+    for name, tensor in memory.items():
+        context.set_tensor_address(name, tensor.data_ptr())
+    context.execute_async_v3(torch.cuda.current_stream().cuda_stream)
+    return [memory[name].cpu().numpy() for name in expected]
+"""
+
+
+@functools.cache
+def _proven_device(library: Library) -> Device:
+    """Once in a process is enough, and each proof costs a build."""
+    device = Device()
     try:
         with canary.written() as graph:
             plan = Network(library, graph).build({}, Target(provider="trt-engine"))
@@ -29,8 +68,9 @@ def _prove(library: Library, device: Device) -> None:
         hint = "TensorRT for RTX does not run on every GPU, an H100 for one. " * (library.name == "tensorrt_rtx")
         raise Unavailable(
             f"{library.name} {library.trt.__version__} cannot run a tiny model here. {error} "
-            f"{hint}Run `{installed.tensorrt_install_command()}`, and check that it supports this GPU and driver."
+            f"{hint}Run `{software.tensorrt_install_command()}`, and check that it supports this GPU and driver."
         ) from error
+    return device
 
 
 def _exactly(feed: Array) -> ShapeRange:
@@ -41,13 +81,14 @@ def _exactly(feed: Array) -> ShapeRange:
 
 class EngineSession(Session):
     def __init__(self, graph: Path, target: Target, shapes: Mapping[str, ShapeRange]) -> None:
-        self.proof = gpu.start(target, installed.tensorrt_module() or "tensorrt")
-        self._library, self._device = load_library(), Device()
-        _prove(self._library, self._device)
+        self.proof = start(target, software.tensorrt_module() or "tensorrt")
+        self._library = load_library()
+        self._device = _proven_device(self._library)
         structure = files.load(graph).graph
         self._output_types = {value.name: value.type.tensor_type.elem_type for value in structure.output}
         self.proof.versions[self._library.name] = self._library.trt.__version__
         self.proof.nodes = {self._library.name: len(structure.node)}
+        self.proof.types = placement.Computation(graph).types()
         self._graph, self._target = graph, target
         self._network = Network(self._library, graph)
         self._bounds: Profile | None = None
@@ -60,6 +101,12 @@ class EngineSession(Session):
             if not _CONTRADICTORY_PROFILE.search(str(error)):
                 raise
             self._engine_per_shape = True
+
+    @classmethod
+    def script(cls, graph: Path, target: Target) -> str:
+        return _SCRIPT.format(
+            package=software.tensorrt_module(), tf32=target.format == "tf32", options=read_options(target)
+        )
 
     def _load(self, bounds: Profile) -> None:
         with closing(Stash(engine_archive(self._graph, self._target, self.proof, bounds))) as engines:

@@ -1,4 +1,4 @@
-"""The graphs and reproducers that cells point to. The paths come from a report, so they are not trusted."""
+"""The graphs, logs and reproducers that cells point to. The paths come from a report, so they are not trusted."""
 
 import shutil
 import tempfile
@@ -8,12 +8,12 @@ from pathlib import Path, PurePosixPath
 from parity.errors import MachineError
 from parity.report.schema import Cell, Notice
 
-FOLDERS = ("graphs", "reproducers")
+FOLDERS = ("graphs", "logs", "reproducers")
 
 
 def pointers(cells: Iterable[Cell]) -> list[str]:
-    found = (path for cell in cells for path in (cell.graph, cell.diagnosis.reproducer if cell.diagnosis else None))
-    return list(dict.fromkeys(filter(None, found)))
+    found = ((cell.graph, cell.log, cell.diagnosis.reproducer if cell.diagnosis else None) for cell in cells)
+    return list(dict.fromkeys(path for paths in found for path in paths if path))
 
 
 def files(folder: Path, pointer: str) -> list[Path]:
@@ -55,6 +55,8 @@ def copy(cells: list[Cell], source: Path, out: Path) -> list[Notice]:
 def _forget(cell: Cell, pointer: str) -> None:
     if cell.graph == pointer:
         cell.graph = None
+    if cell.log == pointer:
+        cell.log = None
     if cell.diagnosis and cell.diagnosis.reproducer == pointer:
         cell.diagnosis.reproducer = None
 

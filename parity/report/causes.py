@@ -4,7 +4,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import islice
 
-from parity.names import PRECISIONS, PROVIDERS
+from parity.core.precisions import PRECISIONS
+from parity.core.providers import PROVIDERS
 from parity.report.escape import shell_word, yaml_scalar
 from parity.report.schema import Cell, Culprit, Diagnosis, Fix, Report
 from parity.report.standing import by_urgency, pair

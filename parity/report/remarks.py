@@ -1,12 +1,13 @@
 """What a reader should know beside the figures, as prose: gaps, notices, warnings and proof of what ran."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping
 
 from parity.report import gate
 from parity.report.escape import one_line
-from parity.report.schema import Cell, Notice, Report
+from parity.report.schema import Cell, Notice, Proof, Report
 from parity.report.standing import pair
-from parity.words import counted, few
+from parity.words import NO_FIGURE, counted, few, quoted
 
 _NOTICE_ORDER = ("loosened", "removed", "base-unmeasured", "reference-changed", "other")
 
@@ -72,20 +73,29 @@ def environment(report: Report) -> list[str]:
     return [f"{name}: {fact}" for name, fact in facts.items() if fact]
 
 
-PROOF_HEADER = ["Cell", "Models", "Ran on", "Nodes", "Fell to the CPU", "TF32", "GPU"]
+PROOF_HEADER = ["Cell", "Models", "Nodes taken", "Fell to the CPU", "Computed in", "TF32", "Device"]
 
 
 def proof_rows(report: Report) -> list[list[str]]:
     """What really ran, summed over the models that ran in the same way."""
-    alike: dict[tuple[str, str, bool, str | None], list[Cell]] = {}
+    alike: dict[tuple[str, str, bool, str], list[tuple[str, Proof]]] = {}
     for cell in report.cells:
-        if cell.proof:
-            alike.setdefault((pair(cell), cell.proof.runtime, cell.proof.tf32, cell.proof.gpu), []).append(cell)
+        if proof := cell.proof:
+            way = (pair(cell), proof.runtime, proof.tf32, proof.device or proof.gpu or "CPU")
+            alike.setdefault(way, []).append((cell.model, proof))
     rows = []
-    for (name, runtime, tf32, gpu), cells in alike.items():
-        nodes = sum(sum(cell.proof.nodes.values()) for cell in cells if cell.proof)
-        fallen = {cell.model: cell.proof.cpu_fallback_nodes for cell in cells if cell.proof}
-        models = few((f"`{model}`" for model, count in fallen.items() if count), 3)
-        fell = f"{sum(fallen.values())} in {models}" if models else "0"
-        rows.append([name, str(len(cells)), runtime, str(nodes), fell, "on" if tf32 else "off", gpu or "none"])
+    for (name, runtime, tf32, device), proofs in alike.items():
+        fallen = {model: proof.cpu_fallback_nodes for model, proof in proofs if proof.cpu_fallback_nodes}
+        fell = f"{sum(fallen.values())} in {quoted(fallen)}" if fallen else "0"
+        nodes, types = _tally(proof.nodes for _, proof in proofs), _tally(proof.types for _, proof in proofs)
+        # Emulation's runtime says more than the name of the provider under it.
+        taken = nodes if runtime in nodes else f"{runtime}: {nodes}".removesuffix(": ")
+        rows.append([name, str(len(proofs)), taken, fell, types or NO_FIGURE, "on" if tf32 else "off", device])
     return rows
+
+
+def _tally(counts: Iterable[Mapping[str, int]]) -> str:
+    total: Counter[str] = Counter()
+    for each in counts:
+        total.update(each)
+    return ", ".join(f"{name} {count:,}" for name, count in total.most_common())

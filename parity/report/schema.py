@@ -8,7 +8,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from parity.names import Precision, Provider, Task
+from parity.core.precisions import Precision
+from parity.core.providers import Provider
+from parity.names import Task
 
 SCHEMA_VERSION = 1
 UNFINISHED = "Not finished."
@@ -104,6 +106,10 @@ class Proof(Record):
     tf32: bool = False
     versions: dict[str, str] = {}
     gpu: str | None = None
+    device: str | None = None
+    """Where the runtime picks the device: its name. A software adapter is called one."""
+    types: dict[str, int] = {}
+    """How many computing nodes or layers ran in each type. Empty where the runtime does not let that be known."""
 
 
 class Picture(Record):
@@ -141,6 +147,8 @@ class Cell(Record):
     picture: Picture | None = None
     graph: str | None = None
     """With `--keep-graphs`, the file that was checked, relative to the report's folder."""
+    log: str | None = None
+    """The log of the engine's build, relative to the report's folder."""
     reused: list[str] = []
     """The steps that came from the cache: `export`, `conversion`, `run`."""
     seconds: float = 0.0

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Literal
 
+from parity.core.providers import PROVIDERS
 from parity.errors import ExitCode
 from parity.report import gate
 from parity.report.figures import duration, overrun
@@ -89,7 +90,7 @@ def icon(cell: Cell, report: Report) -> str:
 
 
 def is_prediction(cell: Cell) -> bool:
-    return cell.provider == "emulated" and cell.status != "skipped"
+    return PROVIDERS[cell.provider].predicts and cell.status != "skipped"
 
 
 def pair(cell: Cell) -> str:
@@ -173,19 +174,20 @@ def _predicted(cells: list[Cell]) -> str:
 
 
 def byline(report: Report) -> str:
-    """The commits, the counts, the GPU and the time, as prose."""
+    """The commits, the counts, the devices and the time, as prose."""
     counts = Counter(map(standing, report.cells))
     order = sorted(counts, key=lambda each: (each != Standing.PASS, _URGENCY[each]))
     tally = ", ".join(f"{counts[each]} {each.value}" for each in order)
     uncompared = sum(cell.change == "not-compared" for cell in report.cells)
     reused = sum(bool(cell.reused) for cell in report.cells)
+    devices = [cell.proof.device for cell in report.cells if cell.proof and cell.proof.device]
     parts = [
         _revisions(report),
         f"shard {report.shard.index} of {report.shard.count}" if report.shard else "",
         f"{counted(len(report.cells), 'cell')}: {tally}" if tally else "no cells",
         f"{uncompared} not compared with the base" if uncompared else "",
         f"{reused} reused cached work" if reused else "",
-        ", ".join(dict.fromkeys(report.environment.gpus)),
+        *dict.fromkeys([*report.environment.gpus, *devices]),
         duration(report.seconds),
     ]
     return " · ".join(filter(None, parts))

@@ -8,7 +8,7 @@ from parity.report.standing import Standing, grid, has_base, icon, pair, standin
 from parity.words import NO_FIGURE, figure
 
 _NARROW = {"Base", "This PR", "Error", "Peak", "Max abs"}
-_RIGHT_ALIGNED = {*_NARROW, "Budget", "Sample", "Models", "Nodes"}
+_RIGHT_ALIGNED = {*_NARROW, "Budget", "Sample", "Models"}
 
 
 def _table(header: list[str], rows: list[list[str]], *, without: str | None = None) -> str:

@@ -134,8 +134,8 @@ def _explanation(cause: Cause) -> list[Line]:
 class Progress:
     """What is running and what has finished, on stderr: live on a terminal, plain lines in a log. Thread-safe."""
 
-    def __init__(self, total_cells: int) -> None:
-        self._total = total_cells
+    def __init__(self) -> None:
+        self._total = 0
         self._done = 0
         self._lock = threading.Lock()
         self._console = Console(file=sys.stderr, soft_wrap=True)
@@ -152,7 +152,7 @@ class Progress:
             refresh_per_second=4,
             redirect_stdout=False,
         )
-        self._task = self._bar.add_task("", total=total_cells)
+        self._task = self._bar.add_task("", total=0)
 
     def __enter__(self) -> Self:
         if self._live:
@@ -162,6 +162,11 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if self._live:
             self._bar.stop()
+
+    def expect(self, cells: int) -> None:
+        with self._lock:
+            self._total += cells
+            self._bar.update(self._task, total=self._total)
 
     def step(self, model: str, text: str) -> None:
         line = f"{one_line(model, 60)}: {one_line(text, 200)}"

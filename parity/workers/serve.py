@@ -52,7 +52,9 @@ def _attempt(job: Job[Any]) -> dict[str, Any]:
     except BaseException as error:
         if _disk_is_full(error):
             return {"full": True}
-        return {"failure": str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {error}"}
+        if isinstance(error, Failure):
+            return {"failure": str(error), "kind": type(error).__name__}
+        return {"failure": f"{type(error).__name__}: {error}"}
 
 
 def _disk_is_full(error: BaseException | None) -> bool:

@@ -25,7 +25,7 @@ from pydantic import TypeAdapter
 from parity.errors import MachineError
 from parity.sources import best_source
 from parity.workers.secrets import redact, worker_environment
-from parity.workers.wire import Failure, Fork, Job, Reap, receive, send
+from parity.workers.wire import Failure, Fork, Job, Reap, TimedOut, receive, send
 
 T = TypeVar("T")
 GIB = 1 << 30
@@ -132,7 +132,7 @@ class Worker:
         if "full" in answer:
             raise MachineError(f"The disk that holds {self._log.parents[2]} is full. Free some space or set TMPDIR.")
         if "failure" in answer:
-            raise Failure(redact(answer["failure"], os.environ))
+            raise Failure.kinds.get(answer.get("kind"), Failure)(redact(answer["failure"], os.environ))
         return answer["reply"]
 
     def _wait(self, doing: str, limits: Limits) -> None:
@@ -147,7 +147,7 @@ class Worker:
                 os.truncate(self._log, 0)
             if time.monotonic() > deadline:
                 self.close()
-                raise Failure(f"{doing} {TIMED_OUT} {limits.seconds:.3g} s. Raise `timeout` if it is only slow.")
+                raise TimedOut(f"{doing} {TIMED_OUT} {limits.seconds:.3g} s. Raise `timeout` if it is only slow.")
             if self._process.memory_info().rss > limits.memory:
                 self.close()
                 raise Failure(

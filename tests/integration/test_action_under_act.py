@@ -12,6 +12,7 @@ from tests.support.fake_github import REPOSITORY, TOKEN, FakeGitHub
 from tests.support.fake_pull import FakePull
 from tests.support.reports import cell, report
 from tests.support.repos import Repo
+from tests.support.runtimes import require_provider
 from tests.support.tools import ROOT, program
 
 WORKFLOW = """
@@ -148,6 +149,26 @@ def test_a_regression_and_then_its_mending_share_one_comment(tmp_path):
         assert github.comments[remote.number] == [comment]
         assert "✅ ONNX parity" in comment["body"]
         assert remote.review_comments == [remark] and "**Fixed.**" in remark["body"]
+
+
+def test_a_kernels_fault_is_put_down_to_the_provider_on_a_runner_with_no_gpu(tmp_path):
+    require_provider("webgpu")
+    config = "models: {net: {factory: net.py:build, export: torchscript, inputs: {image: [1, 3, 256, 256]}}}"
+    faulty = (ROOT / "tests/cases/backends/large_mean.py").read_text()
+    workflow = WORKFLOW.replace("gpus: none", "providers: emulated,webgpu\n          precisions: fp16")
+    files = {".github/workflows/parity.yml": workflow, "onnx-parity.yml": config}
+    origin = Repo.create(tmp_path / "origin", files | {"net.py": faulty.replace("fixed=False", "fixed=True")})
+    with FakeGitHub() as github:
+        remote = FakePull(github)
+        pull = origin.pull_request({"net.py": faulty}, number=remote.number)
+        remote.head = pull.head
+        done = act(tmp_path, origin.checkout(tmp_path / "work", pull.merge), pull, github)
+
+        assert done.returncode == 1, done.stdout
+        [comment] = github.comments[remote.number]
+        lead = comment["body"].partition("<details>")[0]
+        wanted = ["1 regression", "webgpu · fp16**, provider fault", "`ReduceMean`", "keep_fp32: [squeeze]"]
+        assert [phrase for phrase in wanted if phrase not in lead] == [], lead
 
 
 def test_a_failed_upload_loses_neither_the_comment_nor_the_verdict(tmp_path):

@@ -167,7 +167,8 @@ def run(tmp_path_factory):
     graph = "(float[4] x) => (float[4] y) {{ a = Neg(x) [square] b = {}(a, a) c = Abs(b) y = Sqrt(c) }}"
     write_graph(folder / "bare.onnx", graph.format("Mul"))
     write_graph(folder / "other.onnx", graph.format("Add"))
-    return check(folder, "--keep-graphs", program=faulty_gpu.PROGRAM, env={"PYTHONPATH": str(ROOT)})
+    sessions = {"cuda": "FaultyKernel", "tensorrt": "FaultyFusion"}
+    return faulty_gpu.check_on_stand_ins(folder, "--keep-graphs", sessions=sessions)
 
 
 @pytest.mark.parametrize(
@@ -257,7 +258,7 @@ def test_the_reproducer_shows_the_fault_by_itself(run):
     assert not faulty.any()
     assert all(truth.all() for truth in expected.values())
     script = subprocess.run([sys.executable, folder / "run.py"], capture_output=True, text=True, check=True)
-    assert float(script.stdout.split()[-1]) < 1e-2  # With no GPU it falls back to the CPU, which is right.
+    assert float(script.stdout.split()[-1]) < 1e-2  # The stand-in's script runs on the CPU, which is right.
 
 
 def test_running_out_of_time_keeps_the_verdict_and_blames_nothing(run):

@@ -2,11 +2,14 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 import yaml
 
 from tests.support.checks import check
+from tests.support.runtimes import require_provider
 from tests.support.tools import ROOT
 
 CASES = ROOT / "tests" / "cases"
@@ -31,6 +34,13 @@ def real(tmp_path_factory):
     return run_cases("real", tmp_path_factory)
 
 
+@pytest.fixture(scope="module")
+def backends(tmp_path_factory):
+    require_provider("openvino")
+    require_provider("webgpu")
+    return run_cases("backends", tmp_path_factory)
+
+
 def assert_right(run, key, want):
     cell = run.cell(*key)
     assert cell.status == want["status"], cell.reason
@@ -47,6 +57,18 @@ def assert_right(run, key, want):
 @pytest.mark.parametrize(("key", "want"), expected("small"))
 def test_small_case(small, key, want):
     assert_right(small, key, want)
+
+
+@pytest.mark.parametrize(("key", "want"), expected("backends"))
+def test_fault_of_a_real_back_end(backends, key, want):
+    assert_right(backends, key, want)
+
+
+@pytest.mark.parametrize("cell", [("wide_hash", "openvino"), ("large_mean", "webgpu")], ids=str)
+def test_a_back_ends_reproducer_shows_the_fault_by_itself(backends, cell):
+    script = backends.out / backends.cell(*cell).diagnosis.reproducer / "run.py"
+    shown = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True).stdout
+    assert not float(shown.split()[-1]) < 0.5
 
 
 @pytest.mark.slow

@@ -10,13 +10,14 @@ from pathlib import Path
 import psutil
 import pytest
 
-from parity.providers import driver
+from parity.providers.nvidia import driver
 from parity.report.schema import Shard
 from tests.support.fake_github import TOKEN, FakeGitHub
 from tests.support.fake_pull import FakePull
 from tests.support.launcher import Launcher
 from tests.support.reports import cell, report
 from tests.support.repos import Repo
+from tests.support.runtimes import stand_in_driver
 from tests.support.tools import ROOT
 
 PASSING, FAILING = report(cell()), report(cell("fail", "regressed"))
@@ -86,6 +87,19 @@ def test_the_image_is_built_once_and_each_pull_request_has_its_own_cache(action)
     first, second, third = (values(call["words"], "--volume")[3] for call in action.calls("podman", "run"))
     assert first == third != second
     assert not abandoned.exists()
+
+
+@pytest.mark.parametrize(
+    ("machine", "flavour"),
+    [({}, "gpu"), ({"cuda": 12040}, "gpu-cu12"), ({"cuda": 11080}, "cpu"), ({"status": 803}, "cpu")],
+)
+def test_the_images_cuda_is_the_drivers(action, machine, flavour):
+    action.engine("docker", report=PASSING)
+    action.environ |= stand_in_driver(action.folder, **machine)
+    assert action.run(runtime="container", gpus="auto", comment="never") == 0
+    assert values(action.calls("docker", "build")[0]["words"], "--build-arg") == [f"FLAVOUR={flavour}"]
+    told = [word for word in values(action.calls("docker", "run")[0]["words"], "--env") if "DRIVER_MISMATCH" in word]
+    assert len(told) == ("status" in machine)
 
 
 @pytest.mark.parametrize(

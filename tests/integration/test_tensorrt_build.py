@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from parity.graph import files
-from parity.precision import int8
+from parity.precisions import int8
 from parity.providers.base import Target
-from parity.providers.trt_build import Library, Network
+from parity.providers.nvidia.trt_build import Library, Network
 from tests.support.runtimes import sizes, tensorrt_folder
 from tests.support.tools import ROOT
 

@@ -6,7 +6,8 @@ import cmarkgfm
 from cmarkgfm.cmark import Options
 from hypothesis import strategies as st
 
-from parity.names import PRECISIONS, PROVIDERS
+from parity.core.precisions import PRECISIONS
+from parity.core.providers import PROVIDERS
 from parity.report import gate
 from parity.report import schema as s
 from tests.support.tools import ROOT
@@ -61,8 +62,8 @@ _diagnosis = st.builds(
 _cell = st.builds(
     s.Cell,
     model=hostile,
-    provider=st.sampled_from(PROVIDERS),
-    precision=st.sampled_from(PRECISIONS),
+    provider=st.sampled_from(list(PROVIDERS)),
+    precision=st.sampled_from(list(PRECISIONS)),
     status=st.just("fail") | _status,
     change=st.none() | st.sampled_from(s.Change.__args__),
     reason=hostile,
@@ -70,7 +71,16 @@ _cell = st.builds(
     outputs=_few(_output),
     diagnosis=st.none() | _diagnosis,
     base=st.none() | st.builds(s.BaseCell, status=_status, outputs=_few(_output)),
-    proof=st.none() | st.builds(s.Proof, runtime=hostile, gpu=hostile, cpu_fallback_nodes=st.integers(0, 2)),
+    proof=st.none()
+    | st.builds(
+        s.Proof,
+        runtime=hostile,
+        gpu=hostile,
+        device=hostile,
+        types=st.dictionaries(hostile, st.integers(), max_size=1),
+        nodes=st.dictionaries(hostile, st.integers(), max_size=1),
+        cpu_fallback_nodes=st.integers(0, 2),
+    ),
     picture=st.none() | st.builds(s.Picture, output=hostile, reference=hostile, result=hostile, difference=hostile),
     reused=_few(hostile),
     seconds=st.floats(),

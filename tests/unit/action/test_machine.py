@@ -2,9 +2,10 @@
 
 import pytest
 
-from parity.action import libraries, measure
+from parity.action import extras, libraries, measure
 from parity.action.engine import Engine
 from parity.action.inputs import Inputs
+from parity.core.providers import PROVIDERS
 from parity.errors import MachineError
 
 DOCKER = Engine("docker", is_podman=False, rootless=False)
@@ -12,7 +13,7 @@ DOCKER = Engine("docker", is_podman=False, rootless=False)
 
 def test_the_light_commands_need_no_torch():
     assert not any(name in str(libraries.requirements()) for name in ("torch", "onnx", "numpy"))
-    assert {"torch", "onnxruntime-gpu"} <= {each.partition(">")[0] for each in libraries.requirements("gpu")}
+    assert {"torch", "onnxruntime-gpu"} <= {each.partition(">")[0] for each in libraries.requirements("measure", "gpu")}
 
 
 def test_only_what_is_absent_or_too_old_is_installed(monkeypatch):
@@ -20,6 +21,21 @@ def test_only_what_is_absent_or_too_old_is_installed(monkeypatch):
     monkeypatch.setattr(libraries, "_version", installed.get)
     wanted = ["torch>=2.9", "onnxruntime-gpu>=1.27", "onnx>=1.19", "rich>=13.7.0", "scipy>=1"]
     assert libraries.missing(wanted) == ["onnx>=1.19", "scipy>=1"]
+
+
+def test_the_jobs_own_cuda_12_build_is_kept(monkeypatch):
+    monkeypatch.setattr(libraries, "_version", {"onnxruntime-gpu": "1.24.4", "torch": "2.14.1+cu126"}.get)
+    assert libraries.missing(libraries.requirements("gpu", "gpu-cu12")) == libraries.requirements()
+
+
+def test_a_named_provider_brings_its_extra(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert extras.needed(["check"]) == []
+    (tmp_path / "m.onnx").touch()
+    (tmp_path / "onnx-parity.yml").write_text("models: {m: {export: m.onnx, providers: [cpu, OpenVINO]}}")
+    assert extras.needed(["check"]) == ["openvino"]
+    assert extras.needed(["check", "--providers=cuda,webgpu"]) == ["webgpu"]
+    assert all(libraries.requirements(name) for name, row in PROVIDERS.items() if row.package)
 
 
 def test_an_old_torch_is_refused_rather_than_replaced(monkeypatch):

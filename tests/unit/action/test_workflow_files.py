@@ -34,7 +34,13 @@ def test_zizmor_is_clean():
 
 
 def test_the_scripts_pass_shellcheck():
-    lint(program("shellcheck"), "scripts/install-tools", "scripts/check-image")
+    lint(
+        program("shellcheck"),
+        "scripts/install-tools",
+        "scripts/install-vulkan",
+        "scripts/check-image",
+        "scripts/prove-gpu",
+    )
 
 
 def test_every_input_reaches_the_launcher_and_none_a_shell():

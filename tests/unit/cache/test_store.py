@@ -5,7 +5,7 @@ import pytest
 from parity.cache.store import Cache, scope_of, size_limit
 from parity.errors import UsageError
 from parity.measure import host
-from parity.providers.machine import Gpu
+from parity.providers.nvidia.gpus import Gpu
 
 
 @pytest.fixture

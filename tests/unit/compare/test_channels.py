@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from parity.compare.budgets import budget
+from parity.core.precisions import budget
 from tests.support.verdicts import ModelProbes, changed, noisy, normal, sigmoid, verdict
 
 

@@ -8,11 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from parity.compare import metrics
-from parity.compare.budgets import budget
 from parity.compare.metrics import blocks, relative_error
 from parity.compare.rules import rule_for, unmatched
 from parity.config.schema import OutputRule
-from parity.names import PRECISIONS
+from parity.core.precisions import PRECISIONS, budget
 from tests.support.verdicts import changed, noisy, normal, verdict
 
 

@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from parity.compare.budgets import budget
 from parity.compare.judge import Pair, judge
 from parity.compare.pictures import picture
 from parity.config.schema import OutputRule
-from parity.names import PRECISIONS, TASKS
+from parity.core.precisions import PRECISIONS, budget
+from parity.names import TASKS
 from tests.support.verdicts import FixedProbes, changed, noisy, normal, pairs_of, sigmoid, verdict
 
 X = normal(8, 64)

@@ -5,15 +5,15 @@ from hypothesis import strategies as st
 from onnx import TensorProto
 
 from parity.arrays import save_arrays
+from parity.core.inputs import Inputs
 from parity.diagnose import pieces
 from parity.diagnose.jobs import OwnErrors
 from parity.diagnose.search import Search
 from parity.diagnose.sketch import Sketch
 from parity.graph import adopt, files
-from parity.model.inputs import Inputs
-from parity.precision import halves
+from parity.precisions import halves
 from parity.providers.base import Target
-from parity.running.jobs import Runtime
+from parity.providers.jobs import Runtime
 from tests.support.runtimes import write_graph
 
 ITEMS = [str(number) for number in range(64)]

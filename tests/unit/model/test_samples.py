@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from parity.arrays import save_arrays
 from parity.config.load import spec_from
 from parity.config.project import Declared
+from parity.core.inputs import Inputs
+from parity.graph.binding import Binding, match_outputs
 from parity.model import draw, nested
 from parity.model.calls import Parameters
-from parity.model.inputs import Inputs
-from parity.running.binding import Binding, match_outputs
 
 
 def drawn(tmp_path, **values):
@@ -56,7 +56,11 @@ def test_a_nearby_sample_stays_in_range_and_keeps_its_masks():
 )
 def test_int8_calibrates_on_other_samples_where_there_are_enough(tmp_path, count, extra, compared, calibrated):
     inputs = Inputs(tmp_path, count, [], [], {}, "", extra)
-    assert (inputs.compared("int8"), inputs.calibrated_on(), inputs.compared("fp16")) == (compared, calibrated, count)
+    assert (inputs.compared(calibrated=True), inputs.calibrated_on(), inputs.compared(calibrated=False)) == (
+        compared,
+        calibrated,
+        count,
+    )
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from parity.providers.base import Refused, Target
-from parity.providers.engine_cache import Stash, engine_archive, timing_archive
+from parity.providers.nvidia.engine_cache import Stash, engine_archive, timing_archive
 from parity.report.schema import Proof
 
 SCALED = "(float[2] x) => (float[2] y) { y = Mul(x, w) }"
@@ -52,7 +52,7 @@ def test_missing_weights_are_refused(graph, tmp_path):
 
 
 def test_graphs_share_timings_unless_tf32_differs(tmp_path):
-    one, other = (Target(provider="tensorrt", engine_cache=tmp_path / name) for name in "ab")
+    one, other = (Target(provider="tensorrt", engine_cache=tmp_path / name, timing_cache=tmp_path) for name in "ab")
     assert timing_archive(one, Proof()) == timing_archive(other, Proof()) != timing_archive(one, Proof(tf32=True))
 
 

@@ -7,10 +7,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from parity.providers import cuda, installed, machine, ort, tensorrt
+from parity.providers import cuda, ort, tensorrt
 from parity.providers.base import Refused, Target, Unavailable
 from parity.providers.cuda import CUDA, CudaSession
+from parity.providers.nvidia import gpus, software
 from parity.providers.tensorrt import TENSORRT, TensorrtSession
+from parity.report import markdown
+from tests.support.reports import cell, report
 from tests.support.runtimes import sizes
 
 SINE = "(float[N, 3] x, float[3] k) => (float[N, 3] y) { a = Mul(x, k) y = Sin(a) }"
@@ -37,7 +40,7 @@ def runtime(a_gpu, monkeypatch):
         def get_provider_graph_assignment_info(self):
             for part in super().get_provider_graph_assignment_info():
                 falls = part.get_nodes()[0].op_type in state.unsupported
-                yield SimpleNamespace(ep_name=ort.CPU if falls else self.names[0], get_nodes=part.get_nodes)
+                yield SimpleNamespace(ep_name=self.get_providers()[falls], get_nodes=part.get_nodes)
 
     monkeypatch.setattr(ort.onnxruntime, "InferenceSession", Renamed)
     monkeypatch.setattr(tensorrt, "_loaded_version", lambda: "10.16.1")
@@ -47,7 +50,7 @@ def runtime(a_gpu, monkeypatch):
 @pytest.mark.filterwarnings("ignore:Specified provider")
 @pytest.mark.parametrize(("provider", "session"), [("cuda", CudaSession), ("tensorrt", TensorrtSession)])
 def test_the_real_silent_fallback_is_unavailable(a_gpu, graph, provider, session):
-    if installed.has_provider_library("cuda"):
+    if software.provider_library("cuda"):
         pytest.skip("needs the CPU build of ONNX Runtime, which always falls back")
     with pytest.raises(Unavailable, match="fell back to CPUExecutionProvider"):
         session(graph(SINE), Target(provider=provider), SHAPES)
@@ -69,7 +72,7 @@ def test_the_library_that_is_missing_is_read_from_the_native_log(monkeypatch, li
 
     monkeypatch.setattr(ort, "load", load)
     with pytest.raises(Unavailable, match=f"cannot load {library}") as error:
-        cuda.prove([(CUDA, {})])
+        cuda.prove.__wrapped__(CUDA)
     assert remedy in str(error.value)
 
 
@@ -80,7 +83,7 @@ def test_only_the_precision_decides_tf32(runtime, graph, provider, session, prec
     with session(graph(SINE), Target(provider=provider, precision=precision, options=options), SHAPES) as loaded:
         assert (loaded.proof.tf32, loaded.proof.gpu) == (on, "Fake GPU")
     assert runtime.loads[0][CUDA] == {"use_tf32": str(int(on))}
-    assert os.environ.get(machine.TF32_OVERRIDE) == (None if on else "0")
+    assert os.environ.get(gpus.TF32_OVERRIDE) == (None if on else "0")
 
 
 def test_the_proof_counts_what_fell_to_the_cpu_and_all_of_it_is_refused(runtime, graph):
@@ -90,6 +93,40 @@ def test_the_proof_counts_what_fell_to_the_cpu_and_all_of_it_is_refused(runtime,
     runtime.unsupported = {"Sin", "Mul"}
     with pytest.raises(Refused, match="took none"):
         CudaSession(graph(SINE), Target(provider="cuda"), SHAPES)
+
+
+def test_what_tensorrt_leaves_to_cuda_is_counted_and_warned_of(runtime, graph):
+    runtime.unsupported = {"Sin"}
+    with TensorrtSession(graph(SINE), Target(provider="tensorrt"), SHAPES) as session:
+        assert (session.proof.nodes, session.proof.cpu_fallback_nodes) == ({TENSORRT: 1, CUDA: 1}, 0)
+        assert session.warnings()[0].startswith(f"{TENSORRT} took only 1 of 2 computing nodes: {CUDA} ran 1 (Sin)")
+    comment = markdown.render(report(cell(provider="tensorrt", proof=session.proof)))
+    assert f"{TENSORRT} 1, {CUDA} 1" in comment
+
+
+def test_a_piece_may_fall_to_the_cpu_as_it_would_in_the_whole(runtime, graph):
+    runtime.unsupported = {"Sin", "Mul"}
+    assert CudaSession(graph(SINE), Target(provider="cuda", is_piece=True), SHAPES).proof.cpu_fallback_nodes == 2
+
+
+def test_a_kernel_that_the_card_cannot_run_is_the_machines_fault(monkeypatch):
+    def load(*_):
+        raise Refused("CUDA error cudaErrorNoKernelImageForDevice:no kernel image is available for execution")
+
+    monkeypatch.setattr(ort, "load", load)
+    with pytest.raises(Unavailable, match=r"no code for this GPU.*gpu-cu12"):
+        cuda.prove.__wrapped__(CUDA)
+
+
+@pytest.mark.parametrize(("version", "flag", "types"), [("1.26.0", None, {"fp16": 1}), ("1.32.0", "True", {})])
+def test_the_older_provider_is_left_to_follow_the_graphs_types(runtime, graph, monkeypatch, version, flag, types):
+    monkeypatch.setattr(ort.onnxruntime, "__version__", version)
+    path = graph("(float16[2] x) => (float16[2] y) { y = Sin(x) }")
+    target = Target(provider="tensorrt", precision="fp16", options={"trt_builder_optimization_level": "5"})
+    with TensorrtSession(path, target, {}) as session:
+        assert (runtime.loads[0][TENSORRT].get("trt_fp16_enable"), session.proof.types) == (flag, types)
+    script = TensorrtSession.script(path, target)
+    assert ("trt_fp16_enable" in script, "'trt_builder_optimization_level': '5'" in script) == (bool(flag), True)
 
 
 def test_a_bad_graph_on_a_working_provider_is_refused_and_not_unavailable(runtime, graph):

@@ -5,9 +5,11 @@ import pytest
 
 from parity.providers import ort
 from parity.providers.base import Target
-from parity.providers.passes import REWRITE_RULES, applied_passes
+from parity.providers.jobs import Runtime
+from parity.providers.passes import REWRITE_RULES
 
 CPU = Target(provider="cpu")
+applied_passes = ort.CpuSession.applied_passes
 FOURTH_POWER_NORM = """(float[2, 4] x) => (float[2, 4] y) {
     four = Constant<value=float{4}>()  epsilon = Constant<value=float{0.00001}>()
     gain = Constant<value=float[4]{1, 2, 3, 4}>()  shift = Constant<value=float[4]{4, 3, 2, 2}>()
@@ -62,4 +64,4 @@ def test_passes_that_cannot_be_turned_off_are_left_out(graph):
 
 @pytest.mark.parametrize("target", [Target(provider="trt-engine"), Target(provider="cpu", optimize=False)])
 def test_no_passes_where_none_run(graph, target):
-    assert applied_passes(graph(FOURTH_POWER_NORM, opset=17), target) == []
+    assert Runtime.of(target).session.applied_passes(graph(FOURTH_POWER_NORM, opset=17), target) == []

@@ -1,7 +1,4 @@
-import pytest
-
-from parity.providers.base import Refused
-from parity.providers.placement import Placed, count_cpu_fallback
+from parity.providers.placement import Computation, Placed, none_taken, split_warning
 
 RESHAPED = """(float[N, 3] x) => (float[A, B] y) {
     [shape] s = Shape(x)  [size] m = Abs(s)  [half] h = Cast<to=10>(x)  [view] r = Reshape(h, m)
@@ -10,24 +7,45 @@ RESHAPED = """(float[N, 3] x) => (float[A, B] y) {
 OPS = {"shape": "Shape", "size": "Abs", "half": "Cast", "view": "Reshape", "sine": "Sin", "cosine": "Cos"}
 
 
-def count(path, *on_cpu):
-    placed = [Placed("CPU" if name in on_cpu else "GPU", name, op) for name, op in OPS.items()]
-    return count_cpu_fallback(path, placed, "GPU", "CPU")
+def on(*cpu):
+    return [Placed("CPU" if name in cpu else "GPU", name, op) for name, op in OPS.items()]
+
+
+def fallen(path, placed):
+    return sum(node.provider == "CPU" for node in Computation(path).among(placed))
+
+
+def refusal(path, placed):
+    computation = Computation(path)
+    return none_taken(computation, computation.among(placed), "GPU")
 
 
 def test_shape_arithmetic_on_the_cpu_is_no_fallback(graph):
-    assert count(graph(RESHAPED), "shape", "size") == 0
-    assert count(graph(RESHAPED), "shape", "size", "sine") == 1
+    assert fallen(graph(RESHAPED), on("shape", "size")) == 0
+    assert fallen(graph(RESHAPED), on("shape", "size", "sine")) == 1
 
 
 def test_casts_reshapes_and_shape_arithmetic_on_the_gpu_do_not_make_a_gpu_run(graph):
-    with pytest.raises(Refused, match=r"GPU took none of the computing nodes \(Cos, Sin\): they fell to CPU"):
-        count(graph(RESHAPED), "sine", "cosine")
+    why = refusal(graph(RESHAPED), on("sine", "cosine"))
+    assert why.startswith("GPU took none of the computing nodes (Cos, Sin): they fell to CPU")
+
+
+def test_a_half_node_that_fell_to_the_cpu_counts_as_fp32(graph):
+    computation = Computation(graph(RESHAPED))
+    assert (computation.types(), computation.types(widened=["sine"])) == ({"fp16": 2}, {"fp32": 1, "fp16": 1})
+
+
+def test_only_a_large_share_on_other_providers_gets_a_warning():
+    def warning(taken, others):
+        return split_warning([Placed("TRT", "", "Conv")] * taken + [Placed("CUDA", "", "Mul")] * others, "TRT")
+
+    assert warning(1, 299).startswith("TRT took only 1 of 300 computing nodes: CUDA ran 299 (Mul)")
+    assert warning(299, 1) is warning(0, 0) is None
 
 
 def test_a_graph_that_computes_nothing_is_not_refused(graph):
     path = graph("(float[2, 3] x) => (float[2, 3] y) { [flat] y = Flatten(x) }")
-    assert count_cpu_fallback(path, [Placed("GPU", "flat", "Flatten")], "GPU", "CPU") == 0
+    assert refusal(path, [Placed("CPU", "flat", "Flatten")]) is None
 
 
 def test_a_branch_reads_the_outer_graphs_data(graph):
@@ -38,7 +56,7 @@ def test_a_branch_reads_the_outer_graphs_data(graph):
         [cosine] y = Cos(z)
     }""")
     placed = [Placed("GPU", "cosine", "Cos"), Placed("CPU", "sine", "Sin")]
-    assert count_cpu_fallback(path, placed, "GPU", "CPU") == 1
+    assert fallen(path, placed) == 1
 
 
 def test_control_flow_alone_on_the_gpu_is_not_a_gpu_run(graph):
@@ -47,5 +65,4 @@ def test_control_flow_alone_on_the_gpu_is_not_a_gpu_run(graph):
                             else_branch = b () => (float[N] q) { [cosine] q = Cos(x) }>
     }""")
     placed = [Placed("GPU", "choose", "If"), Placed("CPU", "sine", "Sin"), Placed("CPU", "cosine", "Cos")]
-    with pytest.raises(Refused, match="took none"):
-        count_cpu_fallback(path, placed, "GPU", "CPU")
+    assert "took none" in refusal(path, placed)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from parity.providers.base import Refused, Target
-from parity.providers.trt_build import Network
+from parity.providers.nvidia.trt_build import Network
 from tests.support.runtimes import sizes
 
 ENGINE = Target(provider="trt-engine")

@@ -14,9 +14,10 @@ import numpy as np
 import onnx
 import pytest
 
-from parity.providers import driver, ort, trt_engine
+from parity.providers import ort, trt_engine
 from parity.providers.base import Refused, Target, Unavailable
-from parity.providers.trt_build import Network
+from parity.providers.nvidia import driver
+from parity.providers.nvidia.trt_build import Network
 from parity.providers.trt_engine import EngineSession
 from tests.support.runtimes import sizes
 
@@ -185,3 +186,12 @@ def test_the_real_library_with_no_gpu_to_run_on_is_unavailable(rtx, graph, monke
     monkeypatch.setattr(trt_engine, "Device", lambda: SimpleNamespace(name="cpu"))
     with pytest.raises(Unavailable, match=r"tensorrt_rtx .* cannot run a tiny model here.*could not load the engine"):
         EngineSession(graph("(float[2] x) => (float[2] y) { y = Neg(x) }"), ENGINE, {})
+
+
+def test_the_reproducers_script_builds_an_engine_with_the_cells_options(rtx, graph):
+    target = Target(provider="trt-engine", options={"trt_builder_optimization_level": "1", "device_id": "0"})
+    path = graph("(float[2] x) => (float[2] y) { y = Sin(x) }")
+    names = {"model": str(path)}
+    exec(EngineSession.script(path, target), names)
+    assert (names["config"].builder_optimization_level, names["plan"].nbytes > 0) == (1, True)
+    assert not names["config"].get_flag(rtx.trt.BuilderFlag.TF32)

@@ -52,7 +52,7 @@ print(json.dumps(wrong))
 def names_used():
     """[dotted name under `tensorrt`, the number of arguments if it is called with a known number]."""
     used = set()
-    for source in (ROOT / "parity" / "providers").glob("trt_*.py"):
+    for source in (ROOT / "parity" / "providers").rglob("trt_*.py"):
         nodes = list(ast.walk(ast.parse(source.read_text())))
         calls = [node for node in nodes if isinstance(node, ast.Call)]
         counts = {call.func: len(call.args) for call in calls if not any(isinstance(a, ast.Starred) for a in call.args)}

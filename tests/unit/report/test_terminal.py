@@ -51,7 +51,8 @@ def test_progress_counts_each_cell_once_across_threads(capsys):
         progress.step("::error::[/x]", "exporting\n::error::x")
         progress.finished(cell(model=f"##[error]{index}", seconds=1.5, reused=["export"]))
 
-    with Progress(40) as progress, ThreadPoolExecutor(8) as pool:
+    with Progress() as progress, ThreadPoolExecutor(8) as pool:
+        progress.expect(40)
         list(pool.map(work, range(40)))
     printed = capsys.readouterr()
     assert printed.out == ""
@@ -63,7 +64,7 @@ def test_progress_counts_each_cell_once_across_threads(capsys):
 def test_progress_is_live_on_a_terminal_and_gives_the_cursor_back():
     program = (
         "from parity.report.terminal import Progress; from tests.support.reports import cell\n"
-        "with Progress(2) as progress: progress.step('[/x]', 'exporting'); progress.finished(cell())"
+        "with Progress() as progress: progress.expect(2); progress.step('[/x]', 'exporting'); progress.finished(cell())"
     )
     ours, theirs = pty.openpty()
     subprocess.run([sys.executable, "-c", program], stderr=theirs, env={"TERM": "xterm"}, cwd=ROOT, check=True)

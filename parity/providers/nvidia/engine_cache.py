@@ -66,13 +66,13 @@ def engine_archive(graph: Path, target: Target, proof: Proof, profile: object) -
     """Named after all that shapes the engine. ONNX Runtime's own name for one leaves out the weights."""
     if not target.engine_cache:
         return None
-    settings = target.model_dump(mode="json", exclude={"engine_cache", "threads"})
+    settings = target.model_dump(mode="json", exclude={"engine_cache", "timing_cache", "threads"})
     return target.engine_cache / f"engine-{_key(_digests(graph), settings, profile, _machine(proof))}.zip"
 
 
 def timing_archive(target: Target, proof: Proof) -> Path | None:
     """Shared by every graph on the same GPU and libraries."""
-    return target.engine_cache and target.engine_cache.parent / f"timing-{_key(_machine(proof))}.zip"
+    return target.timing_cache and target.timing_cache / f"timing-{_key(_machine(proof))}.zip"
 
 
 def _machine(proof: Proof) -> object:

@@ -9,6 +9,7 @@ from onnxruntime import quantization
 
 from parity.arrays import Array
 from parity.graph import files, walk
+from parity.precisions.jobs import Conversion
 
 _PER_CHANNEL_OPSET = 13
 
@@ -19,6 +20,10 @@ class _Calibration:
 
     def get_next(self) -> dict[str, Array] | None:
         return next(self._feeds, None)
+
+
+def to_int8(job: Conversion) -> ModelProto:
+    return quantize(job.source, job.calibration, job.kept, symmetric=job.symmetric)
 
 
 def quantize(graph: Path, feeds: Iterable[dict[str, Array]], kept: Collection[str], *, symmetric: bool) -> ModelProto:

@@ -8,7 +8,7 @@ from onnx import TensorProto
 from onnxruntime.transformers.float16 import convert_np_to_float16
 
 from parity.graph import adopt, files, walk
-from parity.precision import halves
+from parity.precisions import halves
 from parity.providers.base import Target
 from parity.providers.emulated import EmulatedSession
 from parity.providers.ort import CpuSession

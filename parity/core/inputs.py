@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from parity import arrays
-from parity.names import Precision
 
 _ENOUGH_TO_HOLD_OUT = 8
 
@@ -28,14 +27,14 @@ class Inputs:
     def sample(self, index: int) -> arrays.StoredArrays:
         return arrays.sample(self.folder, index)
 
-    def compared(self, derived: Precision | None) -> int:
-        """How many samples, from the first, to compare. Derived int8 calibrates on the rest where there are enough."""
-        holds_out = derived == "int8" and not self.calibration_count and self.count >= _ENOUGH_TO_HOLD_OUT
+    def compared(self, *, calibrated: bool) -> int:
+        """How many samples, from the first, to compare. A graph is calibrated on the rest where there are enough."""
+        holds_out = calibrated and not self.calibration_count and self.count >= _ENOUGH_TO_HOLD_OUT
         return self.count // 2 if holds_out else self.count
 
     def calibrated_on(self) -> range:
         end = self.count + self.calibration_count
-        return range(self.compared("int8"), end) or range(end)
+        return range(self.compared(calibrated=True), end) or range(end)
 
     def calibration_samples(self) -> Iterator[arrays.StoredArrays]:
         return map(self.sample, self.calibrated_on())

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from parity.names import Precision
-
 # PyTorch's own fp32 error against fp64, times the margin, may widen the fp32 budget as far as the cap.
 WIDENING_MARGIN = 4.0
 WIDENING_CAP = 1e-2
@@ -45,16 +43,3 @@ class Budget:
 
 FP32 = Budget(relative=1e-4, peak=1e-3, channel=1e-3, flips=2e-3, step=5e-7)
 FP16 = Budget(relative=0.05, peak=0.15, channel=0.1, flips=0.05, step=1e-3)
-
-_BUDGETS: dict[Precision, Budget] = {
-    "fp32": FP32,
-    "tf32": Budget(relative=0.03, peak=0.1, channel=0.1, flips=0.03, step=1e-3),
-    "fp16": FP16,
-    "amp": FP16,
-    "bf16": Budget(relative=0.1, peak=0.2, channel=0.2, flips=0.1, step=8e-3),
-    "int8": Budget(relative=0.15, peak=0.25, channel=0.3, flips=0.15, step=8e-3),
-}
-
-
-def budget(precision: Precision) -> Budget:
-    return _BUDGETS[precision]

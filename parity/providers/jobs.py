@@ -1,15 +1,18 @@
-"""One cell's run, in a worker."""
+"""What the parent can ask of a provider, in a worker."""
 
+import contextlib
 import pkgutil
 import re
+import sys
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from parity import providers
 from parity.arrays import Arrays, save_arrays
-from parity.model.inputs import Inputs
-from parity.providers.base import Refused, Session, Target, Unavailable
+from parity.core.inputs import Inputs
+from parity.providers.base import Refused, Session, Target, shape_ranges
+from parity.providers.native_log import stderr_into
 from parity.report.schema import Proof
 from parity.sources import one_line
 from parity.workers.wire import Failure, Job
@@ -24,24 +27,42 @@ class Runtime:
 
     @classmethod
     def of(cls, target: Target) -> "Runtime":
-        return cls(target, providers.IMPLEMENTATIONS[target.provider])
+        return cls(target, target.row.session)
+
+    @property
+    def session(self) -> type[Session]:
+        found: type[Session] = pkgutil.resolve_name(self.implementation)
+        return found
 
     def open(self, graph: Path, all_feeds: Iterable[Arrays]) -> Session:
-        from parity.running.binding import shape_ranges
+        return self.session(graph, self.target, shape_ranges(all_feeds))
 
-        session: Session = pkgutil.resolve_name(self.implementation)(graph, self.target, shape_ranges(all_feeds))
-        return session
+
+@dataclass(frozen=True)
+class IdentifyDevice(Job[str | None]):
+    runtime: Runtime
+
+    def run(self) -> str | None:
+        return self.runtime.session.device_identity(self.runtime.target)
+
+
+@dataclass(frozen=True)
+class ListPasses(Job[list[str]]):
+    graph: Path
+    runtime: Runtime
+
+    def run(self) -> list[str]:
+        return self.runtime.session.applied_passes(self.graph, self.runtime.target)
 
 
 @dataclass(frozen=True)
 class Ran:
-    unavailable: str | None = None
-    """Why the provider cannot run here. Nothing else is set then."""
-    proof: Proof | None = None
+    proof: Proof
     refusals: dict[int, str] = field(default_factory=dict)
     """The samples that the graph could not run, each with the runtime's message."""
     unused_inputs: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    seconds_per_sample: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -49,28 +70,34 @@ class Run(Job[Ran]):
     graph: Path
     runtime: Runtime
     inputs: Inputs
-    count: int
-    """How many samples to run, from the first."""
+    samples: list[int]
     outputs: list[str]
     optional: list[str]
     into: Path
     """Gets a subfolder for each sample that ran, with the outputs under the model's names."""
+    log: Path | None = None
+    """Gets what the runtime says, as it says it, so that a crash or a timeout loses none of it."""
 
     def run(self) -> Ran:
+        with contextlib.ExitStack() as stack:
+            if self.log:
+                stack.enter_context(stderr_into(stack.enter_context(self.log.open("ab"))))
+            return self._run()
+
+    def _run(self) -> Ran:
         from parity.graph import files
-        from parity.running.binding import Binding, match_outputs
+        from parity.graph.binding import Binding, match_outputs
 
         binding = Binding(files.load(self.graph), self.inputs)
         try:
-            session = self.runtime.open(self.graph, (binding.feeds(self.inputs.sample(i)) for i in range(self.count)))
-        except Unavailable as error:
-            return Ran(unavailable=str(error))
+            session = self.runtime.open(self.graph, (binding.feeds(self.inputs.sample(i)) for i in self.samples))
         except Refused as error:
             raise Failure(f"The graph does not load on {self.runtime.target.provider}: {self._brief(error)}.") from None
         refusals = {}
         self.into.mkdir(parents=True, exist_ok=True)
+        started = time.monotonic()
         with session:
-            for index in range(self.count):
+            for index in self.samples:
                 try:
                     results = session.run(binding.feeds(self.inputs.sample(index)))
                 except Refused as error:
@@ -80,9 +107,12 @@ class Run(Job[Ran]):
                 save_arrays(self.into / str(index), {names[name]: array for name, array in results.items()})
             used = {*binding.sources.values(), *self.inputs.constants}
             unused = [name for name in self.inputs.names if name not in used]
-            return Ran(proof=session.proof, refusals=refusals, unused_inputs=unused, warnings=session.warnings())
+            return Ran(
+                session.proof, refusals, unused, session.warnings(), (time.monotonic() - started) / len(self.samples)
+            )
 
     def _brief(self, error: Refused) -> str:
+        print(error, file=sys.stderr, flush=True)  # The log gets it whole.
         return brief(str(error).replace(f"Load model from {self.graph} failed:", ""))
 
 

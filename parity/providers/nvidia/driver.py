@@ -9,6 +9,7 @@ import json
 from dataclasses import asdict, dataclass, field
 
 NO_DEVICE = 100
+_CAPABILITY_ATTRIBUTES = (75, 76)
 
 
 @dataclass(frozen=True)
@@ -18,8 +19,12 @@ class Driver:
     version: str = ""
     cuda_major: int = 0
     """The newest CUDA that the driver can run."""
+    capabilities: list[int] = field(default_factory=list)
+    """Of each device: 75 for compute capability 7.5, and 0 where the driver does not say."""
     problem: str = ""
     """Why there is no device: the cause and the remedy."""
+    broken: bool = False
+    """The driver is installed and fails, so there is most likely a GPU behind it."""
 
 
 def query() -> Driver:
@@ -35,7 +40,8 @@ def query() -> Driver:
     if status not in (0, NO_DEVICE):
         return Driver(
             problem=f"The NVIDIA driver does not start ({_error_name(cuda, status)}). "
-            "See whether `nvidia-smi` works; after a driver update, reboot."
+            "See whether `nvidia-smi` works; after a driver update, reboot.",
+            broken=True,
         )
     if not count.value:
         return Driver(
@@ -44,8 +50,11 @@ def query() -> Driver:
         )
     cuda.cuDriverGetVersion(ctypes.byref(level))
     major, minor = level.value // 1000, level.value % 1000 // 10
-    names = [_device_name(cuda, index) for index in range(count.value)]
-    return Driver(names, _release() or f"CUDA {major}.{minor}", major)
+    devices = [ctypes.c_int() for _ in range(count.value)]
+    for index, device in enumerate(devices):
+        cuda.cuDeviceGet(ctypes.byref(device), index)
+    names = [_device_name(cuda, device) for device in devices]
+    return Driver(names, _release() or f"CUDA {major}.{minor}", major, [_capability(cuda, each) for each in devices])
 
 
 def _error_name(cuda: ctypes.CDLL, status: int) -> str:
@@ -54,11 +63,18 @@ def _error_name(cuda: ctypes.CDLL, status: int) -> str:
     return name.value.decode() if name.value else f"error {status}"
 
 
-def _device_name(cuda: ctypes.CDLL, index: int) -> str:
-    device, name = ctypes.c_int(), ctypes.create_string_buffer(256)
-    cuda.cuDeviceGet(ctypes.byref(device), index)
+def _device_name(cuda: ctypes.CDLL, device: ctypes.c_int) -> str:
+    name = ctypes.create_string_buffer(256)
     cuda.cuDeviceGetName(name, len(name), device)
     return name.value.decode(errors="replace")
+
+
+def _capability(cuda: ctypes.CDLL, device: ctypes.c_int) -> int:
+    major, minor = ctypes.c_int(), ctypes.c_int()
+    if hasattr(cuda, "cuDeviceGetAttribute"):
+        for value, attribute in zip((major, minor), _CAPABILITY_ATTRIBUTES, strict=True):
+            cuda.cuDeviceGetAttribute(ctypes.byref(value), attribute, device)
+    return 10 * major.value + minor.value
 
 
 def _release() -> str:

@@ -1,14 +1,17 @@
 """From an ONNX file to a strongly typed TensorRT engine. Only calls that TensorRT 10, 11 and RTX share."""
 
 import importlib
+import os
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from parity.names import suggest
-from parity.providers import installed
 from parity.providers.base import Refused, ShapeRange, Target, Unavailable
+from parity.providers.native_log import STDERR
+from parity.providers.nvidia import software
+from parity.providers.nvidia.start import user_options
 
 Profile = dict[str, tuple[list[int], list[int], list[int]]]
 """The least, usual and greatest shape of each dynamic input, or value of each input that is used as a shape."""
@@ -17,7 +20,7 @@ LEVEL, WORKSPACE = "trt_builder_optimization_level", "trt_max_workspace_size"
 
 
 class Library:
-    """The TensorRT package, and the errors that it has logged."""
+    """The TensorRT package, and the errors that it has logged. All but its chatter also goes to standard error."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -28,6 +31,8 @@ class Library:
             def log(self, severity: Any, message: str) -> None:
                 if severity in (trt.ILogger.Severity.INTERNAL_ERROR, trt.ILogger.Severity.ERROR):
                     errors.append(message.strip())
+                if severity != trt.ILogger.Severity.VERBOSE:
+                    os.write(STDERR, f"[{severity.name}] {message.strip()}\n".encode(errors="replace"))
 
         self.trt, self.errors, self.logger = trt, errors, Logger()
         trt.init_libnvinfer_plugins(self.logger, "")
@@ -42,11 +47,11 @@ class Library:
 @cache
 def load_library() -> Library:
     """One for the process: TensorRT keeps the first logger that it is given."""
-    name = installed.tensorrt_module() or "tensorrt"
+    name = software.tensorrt_module() or "tensorrt"
     try:
         return Library(name)
     except (ImportError, OSError) as error:
-        raise Unavailable(f"`import {name}` fails: {error}. Run `{installed.tensorrt_install_command()}`.") from error
+        raise Unavailable(f"`import {name}` fails: {error}. Run `{software.tensorrt_install_command()}`.") from error
 
 
 class Network:
@@ -102,11 +107,11 @@ class Network:
     def configure(self, target: Target) -> Any:
         trt = self.library.trt
         config = self.builder.create_builder_config()
-        if target.precision == "tf32":
+        if target.format == "tf32":
             config.set_flag(trt.BuilderFlag.TF32)
         else:
             config.clear_flag(trt.BuilderFlag.TF32)
-        options = _read_options(target.options) | ({} if target.optimize else {LEVEL: 0})
+        options = read_options(target) | ({} if target.optimize else {LEVEL: 0})
         if LEVEL in options:
             config.builder_optimization_level = options[LEVEL]
         if WORKSPACE in options:
@@ -140,7 +145,8 @@ def _describe(fault: Any) -> str:
     return f"node {node} ({fault.node_operator()}): {why}"
 
 
-def _read_options(options: Mapping[str, str]) -> dict[str, int]:
+def read_options(target: Target) -> dict[str, int]:
+    options = user_options(target)
     for name, value in options.items():
         if name not in (LEVEL, WORKSPACE):
             raise Refused(f"trt-engine has no option `{name}`. {suggest(name, [LEVEL, WORKSPACE])}")

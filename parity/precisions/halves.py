@@ -11,6 +11,7 @@ from onnxruntime.transformers import float16
 
 from parity.arrays import Array
 from parity.graph import files, walk
+from parity.precisions.jobs import Conversion
 
 _BF16_OPSET = 22
 """The first in which convolutions and pooling take bfloat16."""
@@ -24,6 +25,14 @@ _NO_BF16_KERNEL = """
 """
 """ONNX allows bfloat16 in these, but onnxruntime-gpu 1.32 has no kernel for it and would not load the graph."""
 _CHUNK = 1 << 22
+
+
+def to_fp16(job: Conversion) -> ModelProto:
+    return convert(files.load(job.source), job.source.parent, TensorProto.FLOAT16, job.kept)
+
+
+def to_bf16(job: Conversion) -> ModelProto:
+    return convert(files.load(job.source), job.source.parent, TensorProto.BFLOAT16, job.kept)
 
 
 def convert(model: ModelProto, folder: Path, kind: int, kept: Collection[str]) -> ModelProto:

@@ -8,12 +8,9 @@ import numpy as np
 from onnx import ModelProto, ValueInfoProto, helper
 
 from parity.arrays import Array, Arrays
+from parity.core.inputs import Inputs
 from parity.graph import walk
-from parity.model.inputs import Inputs
-from parity.providers.base import ShapeRange
 from parity.workers.wire import Failure
-
-_SHAPE_LIKE_SIZE = 64
 
 
 class Binding:
@@ -62,19 +59,6 @@ def match_outputs(given: Sequence[str], expected: Sequence[str], optional: Colle
         spare = [name for name in spare if name not in optional]
     names |= zip(waiting, spare, strict=False)
     return {name: names.get(name, f"{name} (graph)" if name in expected else name) for name in given}
-
-
-def shape_ranges(all_feeds: Iterable[Arrays]) -> dict[str, ShapeRange]:
-    ranges: dict[str, ShapeRange] = {}
-    for feeds in all_feeds:
-        for name, feed in feeds.items():
-            shape = list(feed.shape)
-            known = ranges.setdefault(name, ShapeRange(smallest=shape, example=shape, largest=shape))
-            known.smallest = list(map(min, known.smallest, shape))
-            known.largest = list(map(max, known.largest, shape))
-            if feed.dtype.kind in "iub" and feed.size <= _SHAPE_LIKE_SIZE:
-                known.values.append([int(value) for value in feed.flat])
-    return ranges
 
 
 def _by_name(given: Iterable[str], expected: Sequence[str]) -> dict[str, str]:

@@ -8,8 +8,9 @@ import ml_dtypes
 import numpy as np
 import torch
 
-from parity.providers.base import Array, Refused, Unavailable
-from parity.providers.trt_build import Library, graph_name
+from parity.arrays import Array
+from parity.providers.base import Refused, Unavailable
+from parity.providers.nvidia.trt_build import Library, graph_name
 
 UNWRITTEN = 0xFF
 """NaN in every floating-point type. Recycled memory could hold the last run's right answer."""

@@ -1,29 +1,39 @@
 """Deriving a reduced precision from the fp32 graph, in a worker."""
 
+import pkgutil
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from parity import names
+from parity.arrays import Array
+from parity.core.inputs import Inputs
 from parity.graph.info import Graph
-from parity.model.inputs import Inputs
-from parity.names import Precision
 from parity.workers.wire import Job
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """What a precision's function takes. It returns the new model, having written its weights beside the source."""
+
+    source: Path
+    kept: Collection[str]
+    """The nodes to leave in fp32."""
+    calibration: Iterable[dict[str, Array]]
+    symmetric: bool
 
 
 @dataclass(frozen=True)
 class Convert(Job[Graph]):
     source: Path
-    precision: Precision
+    function: str
     keep_fp32: list[str]
     inputs: Inputs
     symmetric: bool = False
 
     def run(self) -> Graph:
-        from onnx import TensorProto
-
         from parity.graph import adopt, files, origins, walk
-        from parity.precision import halves, int8
-        from parity.running.binding import Binding
+        from parity.graph.binding import Binding
 
         model = files.load(self.source)
         matches = origins.selected(model, self.keep_fp32)
@@ -34,10 +44,6 @@ class Convert(Job[Graph]):
             for pattern, nodes in matches.items()
             if not nodes
         ]
-        if self.precision == "int8":
-            feeds = map(Binding(model, self.inputs).feeds, self.inputs.calibration_samples())
-            model = int8.quantize(self.source, feeds, kept, symmetric=self.symmetric)
-        else:
-            kind = TensorProto.FLOAT16 if self.precision == "fp16" else TensorProto.BFLOAT16
-            model = halves.convert(model, self.source.parent, kind, kept)
-        return replace(adopt.stored(model, self.source.parent), derived=True, warnings=warnings)
+        feeds = map(Binding(model, self.inputs).feeds, self.inputs.calibration_samples())
+        converted = pkgutil.resolve_name(self.function)(Conversion(self.source, kept, feeds, self.symmetric))
+        return replace(adopt.stored(converted, self.source.parent), derived=True, warnings=warnings)

@@ -1,0 +1,1 @@
+"""What every other package shares. It imports none of them."""

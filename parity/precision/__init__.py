@@ -1,1 +1,0 @@
-"""Graph in, graph out: the reduced precisions, and their emulation."""

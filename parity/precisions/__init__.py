@@ -1,0 +1,1 @@
+"""Graph in, graph out: the conversions that `core.precisions` lists."""

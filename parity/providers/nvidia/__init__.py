@@ -1,0 +1,1 @@
+"""What the providers that take an NVIDIA GPU share."""

@@ -1,1 +1,0 @@
-"""Running one graph on one provider over a model's samples."""
