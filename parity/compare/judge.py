@@ -14,7 +14,7 @@ from parity.compare.rules import rule_for, sets_tolerance
 from parity.config.schema import OutputRule
 from parity.core.budgets import Budget
 from parity.core.precisions import Precision
-from parity.report.schema import Output
+from parity.report.schema import Finding, Output
 from parity.words import capital, counted, figure, quoted
 
 __all__ = ["Arrays", "Pair", "Probes", "Verdict", "judge"]
@@ -37,7 +37,16 @@ def judge(
         warnings.append(f"ONNX also returns {quoted(list(panel.unexpected))}, with nothing in PyTorch to compare to.")
     if failed := [outcome for outcome in outcomes if outcome.faults]:
         samples = sorted({fault.sample for outcome in failed for fault in outcome.faults})
-        return Verdict("fail", _why_failed(failed, samples, len(outputs), len(pairs)), outputs, warnings, samples)
+        findings = [
+            Finding(
+                kind="whole",
+                output=each.outputs[0].name,
+                sizes={fault.sample: each.outputs[0].rel_error or 1.0 for fault in each.faults},
+            )
+            for each in failed
+        ]
+        reason = _why_failed(failed, samples, len(outputs), len(pairs))
+        return Verdict("fail", reason, outputs, warnings, samples, findings)
     idle = [outcome.outputs[0] for outcome in outcomes if outcome.outputs[0].status == "inconclusive"]
     idle = [output for output in idle if any(output is kept for kept in outputs)]
     if reason := _why_inconclusive(outcomes, idle):

@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol
 
 from numpy.typing import NDArray
 
-from parity.report.schema import Output
+from parity.report.schema import Finding, Output
 
 Array = NDArray[Any]
 Arrays = Mapping[str, Array]
@@ -42,6 +42,7 @@ class Verdict:
     outputs: list[Output]
     warnings: list[str]
     failed_samples: list[int]
+    findings: list[Finding] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -139,7 +139,8 @@ class Graphs:
 
     def _export(self, job: Export) -> Made:
         model, cache = self._model, self._cache
-        what = (job.source, job.precision, job.optimize, job.keep_fp32, job.cuda, self._spec.opset, self._spec.seed)
+        job = replace(job, opset=self._spec.opset)
+        what = (job.source, job.precision, job.optimize, job.keep_fp32, job.cuda, job.opset)
 
         def make() -> Made:
             # A function of the user's may run other programs, whose inputs cannot be seen, so it always runs.

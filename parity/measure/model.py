@@ -1,6 +1,7 @@
 """One revision of one model, built in a worker that stays alive for exports and reruns."""
 
 import contextlib
+import copy
 import functools
 import shutil
 import time
@@ -14,6 +15,7 @@ from parity.arrays import Arrays
 from parity.cache.store import Cache
 from parity.compare.judge import Pair, Verdict, judge
 from parity.config.project import Declared
+from parity.config.schema import ModelSpec
 from parity.core.inputs import Inputs
 from parity.measure.host import Host
 from parity.model.jobs import Build, BuildOnGpu, Built, Hold, Rerun, RunSamples, Tree
@@ -97,6 +99,12 @@ class Model:
         self._worker = workers.enter_context(worker.fork())
         self.built = worker.call(RunSamples(), "Running the model", self.limits())
         self.identity = self._worker.call(Hold(self.built), "Reading the weights", self.limits())
+
+    def under(self, spec: ModelSpec) -> "Model":
+        """The same built model, with the settings of one cell."""
+        view = copy.copy(self)
+        view.spec = spec
+        return view
 
     @property
     def asks_for_cuda(self) -> bool:

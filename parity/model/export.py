@@ -109,7 +109,7 @@ def _with_torch(
     options: dict[str, Any] = {
         "input_names": list(given),
         "output_names": [f"output_{name}" if name.isdigit() or name in given else name for name in outputs],
-        "opset_version": subject.declared.spec.opset,
+        "opset_version": job.opset,
     }
     module: nn.Module = Flat(subject.model, call, list(given), outputs)
     example: tuple[Any, ...] = (tuple(given.values()),)

@@ -134,6 +134,7 @@ class Export(Job[Exported]):
     cuda: Cuda = "hidden"
     on_gpu: bool = False
     """The model and the example are moved to the GPU first."""
+    opset: int | None = None
 
     def run(self) -> Exported:
         from parity.model import state

@@ -29,12 +29,42 @@ class Record(BaseModel):
     model_config = ConfigDict(populate_by_name=True)
 
 
+View = Literal["whole", "peak", "slice", "small-values", "spread", "variation", "labels", "boxes", "tolerance"]
+"""A way to measure the difference between two outputs. docs/verdicts.md describes each."""
+Breakage = Literal["missing", "shape", "dtype", "nan", "infinite", "finite", "fill", "refused", "unsteady"]
+"""What is wrong before any value is compared."""
+
+
+class Finding(Record):
+    """One way in which a cell fails. The gate holds these against the base's."""
+
+    kind: View | Breakage
+    output: str | None = None
+    """Null where it is the whole run's: the graph refuses a sample, or PyTorch does not repeat itself."""
+    sizes: dict[int, float]
+    """For each sample that shows it, how large it is, in a unit that depends on `kind` alone."""
+    limit: float = 0.0
+    """The largest size that would not have been a finding."""
+
+
+class Excuse(Record):
+    """A difference that is over its budget, and is no fault."""
+
+    kind: Literal["rounding", "tie", "threshold", "clipped-fill"]
+    count: int
+    """How many values, labels or boxes it covers, in all samples."""
+
+
 class Output(Record):
     """One output of one cell, at its worst over all samples."""
 
     name: str
+    view: View = "whole"
+    """What `rel_error` and `budget` measure: on a failure, the view that decided."""
     rel_error: Figure = None
-    """‖output − reference‖ / ‖reference‖; for integers and booleans, the share of elements that differ."""
+    """Of the whole: ‖output − reference‖ / ‖reference‖. Of labels and boxes: the share that differ."""
+    whole_error: Figure = None
+    """The error of the whole, whichever view decided."""
     max_abs: Figure = None
     budget: Figure = None
     """The limit on `rel_error`. Null when `rtol` and `atol` decide."""
@@ -48,6 +78,7 @@ class Output(Record):
     """What a person would see, as a phrase: "33% of pixels change class". May be empty on a pass."""
     metrics: dict[str, Figure] = {}
     """The task's own figures, such as `top1_agreement` or `iou_class_2`."""
+    excuses: list[Excuse] = []
 
 
 class Culprit(Record):
@@ -129,6 +160,7 @@ class BaseCell(Record):
     status: Status
     reason: str = ""
     outputs: list[Output] = []
+    findings: list[Finding] = []
 
 
 class Cell(Record):
@@ -140,6 +172,7 @@ class Cell(Record):
     reason: str = ""
     warnings: list[str] = []
     outputs: list[Output] = []
+    findings: list[Finding] = []
     failed_samples: list[int] = []
     diagnosis: Diagnosis | None = None
     base: BaseCell | None = None
