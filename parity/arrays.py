@@ -1,9 +1,10 @@
 """Named arrays as files: how workers and the parent exchange inputs and outputs."""
 
+import copy
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,11 @@ class StoredArrays(Mapping[str, Array]):
     def __getitem__(self, name: str) -> Array:
         file = self._files[name]
         return np.asarray(np.load(file, mmap_mode="r" if file.stat().st_size > _MAPPED_FROM_BYTES else None))
+
+    def without(self, names: Collection[str]) -> "StoredArrays":
+        fewer = copy.copy(self)
+        fewer._files = {name: file for name, file in self._files.items() if name not in names}
+        return fewer
 
     def __contains__(self, name: object) -> bool:
         return name in self._files

@@ -4,21 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from parity.compare.boxes import Boxes
+from parity.arrays import Array
+from parity.compare.boxes import Boxes, Layout
+from parity.compare.evidence import MARGIN, breaking_ties, too_many
 from parity.compare.matching import Match, Tolerance, iou, match
-from parity.compare.pairs import Array
-from parity.core.budgets import FP32
-
-_ROUND_CUTS = np.array([0.0, 0.001, 0.005, 0.01, 0.02, 0.03, *np.arange(1, 20) / 20, 0.99])
-_USUAL_CUTS = 0.5
-# Boxes that overlap by less than this are different objects.
-_APART = 0.2
-_MOST_SWAPS = 1000
+from parity.compare.pairs import Sample
+from parity.core.budgets import Noise
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """One sample's boxes, and the positions of those that no tie has explained so far."""
+    """One sample's boxes, and those that no tie has explained so far."""
 
     result: Boxes
     reference: Boxes
@@ -27,88 +23,83 @@ class Comparison:
     missing: Array
     extra: Array
     altered: Array
-    """Boxes of the result that have a partner, but are moved or rescored."""
+    """Positions among the pairs, of those that are moved or rescored."""
+
+    @classmethod
+    def of(cls, result: Boxes, reference: Boxes, tolerance: Tolerance) -> "Comparison":
+        pairs = match(result, reference, tolerance)
+        return cls(result, reference, tolerance, pairs, pairs.missing, pairs.extra, np.flatnonzero(~pairs.close))
 
     @property
     def wrong(self) -> int:
         return len(self.missing) + len(self.extra) + len(self.altered)
 
-    @property
-    def tie(self) -> float:
-        """How close two scores are when they tie: as close as rounding was seen to move them, within the budget."""
-        want, got, budget = self.reference.scores, self.result.scores, self.tolerance.budget
-        noise = np.abs(want[self.pairs.theirs] - got[self.pairs.ours]).max(initial=0.0)
-        top = np.abs(np.concatenate([want, got])).max()
-        return float(np.clip(4 * noise, max(budget.resolution, FP32.item) * top, budget.item * top))
+    def ties(self, scores: Array, level: float) -> Array:
+        """Whether scores are as close to the level as rounding is seen to move those of the boxes that match."""
+        close = self.pairs.close
+        noise = np.abs(self.reference.scores[self.pairs.theirs] - self.result.scores[self.pairs.ours])[close]
+        typical = np.median(noise) if len(noise) else 0.0
+        return np.asarray(np.abs(scores - level) <= MARGIN * max(typical, self.tolerance.budget.step * abs(level)))
 
 
-def compare(result: Boxes, reference: Boxes, tolerance: Tolerance, *, scored: bool) -> Comparison:
-    """Matches the boxes, and sets aside the ties that the scores themselves show."""
-    pairs = match(result, reference, tolerance)
-    found = Comparison(result, reference, tolerance, pairs, pairs.missing, pairs.extra, pairs.ours[~pairs.close])
-    return _without_cut(_without_threshold(found)) if scored and found.wrong else found
-
-
-def _without_threshold(found: Comparison) -> Comparison:
-    want, got, tolerance = found.reference.scores, found.result.scores, found.tolerance
-    given = [
-        rule.score_threshold for rule in (tolerance.score_rule, tolerance.rule) if rule.score_threshold is not None
-    ]
-    # A round number can be the threshold only if no box on either side lies under it.
-    guessed = _ROUND_CUTS[np.concatenate([want, got]).min() + tolerance.budget.step >= _ROUND_CUTS]
-    if not given and not len(guessed):
+def without_threshold(found: Comparison) -> Comparison:
+    """Sets aside the boxes at a threshold that the config declares."""
+    rules = (found.tolerance.score_rule, found.tolerance.rule)
+    if (cut := next((rule.score_threshold for rule in rules if rule.score_threshold is not None), None)) is None:
         return found
-    cut = given[0] if given else guessed[-1]
-    out, came = np.abs(want[found.missing] - cut) <= found.tie, np.abs(got[found.extra] - cut) <= found.tie
-    if not given and cut > _USUAL_CUTS:
-        # A computed score is hardly ever exactly round, so such a one was set by hand and marks no threshold.
-        out &= want[found.missing].astype(np.float32) != np.float32(cut)
-        came &= got[found.extra].astype(np.float32) != np.float32(cut)
-    if not given and max(out.sum(), came.sum()) > max(len(found.pairs.theirs), 1):
-        return found  # A guess does not excuse most of the boxes.
+    out, came = (
+        found.ties(found.reference.scores[found.missing], cut),
+        found.ties(found.result.scores[found.extra], cut),
+    )
     return replace(found, missing=found.missing[~out], extra=found.extra[~came])
 
 
-def _without_cut(found: Comparison) -> Comparison:
+def without_cut(found: Comparison) -> Comparison:
     """Sets aside other objects of the same score in the last places, but not the same ones moved or mislabelled."""
     reference, result, missing, extra = found.reference, found.result, found.missing, found.extra
     for image in np.intersect1d(reference.images[missing], result.images[extra]):
         want, got = reference.images == image, result.images == image
-        last = min(reference.scores[want].min(), result.scores[got].min()) + found.tie
-        out = missing[want[missing] & (reference.scores[missing] <= last)]
-        came = extra[got[extra] & (result.scores[extra] <= last)]
-        most = min(want[found.pairs.theirs].sum(), _MOST_SWAPS)
-        swapped = want.sum() == got.sum() and 0 < len(out) == len(came) <= most
-        if swapped and iou(reference.corners[out][:, None], result.corners[came][None]).max() < _APART:
+        last = reference.scores[want].min()
+        out = missing[want[missing] & found.ties(reference.scores[missing], last)]
+        came = extra[got[extra] & found.ties(result.scores[extra], last)]
+        swapped = want.sum() == got.sum() and 0 < len(out) == len(came) <= want[found.pairs.theirs].sum()
+        if swapped and not any(iou(box, result.corners[came]).any() for box in reference.corners[out]):
             missing, extra = np.setdiff1d(missing, out), np.setdiff1d(extra, came)
     return replace(found, missing=missing, extra=extra)
 
 
-def without_rerun(found: Comparison, rerun: Boxes) -> Comparison:
-    """Sets aside the boxes that a nudged run of PyTorch loses too, and those that it finds too."""
-    again = match(found.result, rerun, found.tolerance)
-    confirmed = again.ours[again.close]
+def without_reruns(found: Comparison, sample: Sample, layout: Layout) -> Comparison:
+    """Sets aside the boxes that a disturbed PyTorch loses too, finds too, or moves as far."""
+
+    def rerun(noise: Noise) -> Boxes | None:
+        boxes = layout.read(sample.reruns(sample.index, noise) or {})
+        return None if boxes is None else boxes.finite()
+
+    agrees = len(found.pairs.theirs) or len(found.reference) + len(found.result) == 1
+    if not found.wrong or not agrees or found.wrong > max(2, len(found.reference) / 2):
+        return found
+    for attempt, runs in enumerate(breaking_ties(rerun, found.tolerance.budget)):
+        again = [Comparison.of(run, found.reference, found.tolerance) for run in runs]
+        if not attempt and too_many(found.wrong, max(each.wrong for each in again)):
+            break
+        for each in again:
+            found = _without(found, each, own_size=not attempt)
+        if not found.wrong:
+            break
+    return found
+
+
+def _without(found: Comparison, again: Comparison, *, own_size: bool) -> Comparison:
+    twins = match(found.result, again.result, found.tolerance)
+    confirmed = twins.ours[twins.close]
+    # A box that the rerun has, and PyTorch has not, is one that comes and goes. Its score is then as loose as any.
+    newcomers = twins.ours[np.isin(twins.theirs, again.extra) & ~twins.moved]
+    pairs, moved = found.pairs, np.zeros(len(found.reference))
+    moved[again.pairs.theirs] = again.pairs.offsets * own_size
+    as_far = pairs.offsets[found.altered] <= MARGIN * moved[pairs.theirs[found.altered]]
     return replace(
         found,
-        missing=np.setdiff1d(found.missing, match(rerun, found.reference, found.tolerance).missing),
-        extra=np.setdiff1d(found.extra, confirmed),
-        altered=np.setdiff1d(found.altered, confirmed),
+        missing=np.setdiff1d(found.missing, again.missing),
+        extra=np.setdiff1d(found.extra, np.union1d(confirmed, newcomers)),
+        altered=found.altered[~(as_far | np.isin(pairs.ours[found.altered], confirmed))],
     )
-
-
-def only_stragglers(found: Comparison) -> bool:
-    """In a long list, reduced precision decides some ties in NMS that a few reruns will not all reproduce.
-
-    Such a box has a rival that overlaps it, or was pushed over the end of the list by one that has.
-    """
-    budget = found.tolerance.budget
-    if found.wrong > (0 if budget == FP32 else budget.flips * len(found.pairs.theirs)):
-        return False
-    sides = ((found.reference[found.missing], found.result), (found.result[found.extra], found.reference))
-    return all(_has_rival(boxes[np.array([at])], others) for boxes, others in sides for at in range(len(boxes)))
-
-
-def _has_rival(box: Boxes, others: Boxes) -> bool:
-    others = others[others.images == box.images]
-    rivals = (others.labels == box.labels) & (iou(box.corners, others.corners) >= _APART)
-    return bool(len(others) and (rivals.any() or box.scores[0] <= others.scores.min()))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from parity.arrays import Array, Arrays
 from parity.compare.metrics import whole_numbers, widen
-from parity.compare.pairs import Array, Arrays
 from parity.config.schema import OutputRule
 
 _SCORE_WORDS = ("score", "conf", "prob")

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from parity.arrays import Array
 from parity.compare.boxes import Boxes
-from parity.compare.pairs import Array
 from parity.compare.rules import elementwise
 from parity.config.schema import OutputRule
 from parity.core.budgets import Budget
@@ -28,7 +28,7 @@ class Tolerance:
             return given[1] + given[0] * np.abs(boxes.corners)
         share = self.budget.item if self.rule.max_error is None else self.rule.max_error
         size = np.abs(boxes.corners[:, 2:] - boxes.corners[:, :2]).max(axis=1, keepdims=True)
-        rounding = min(self.budget.resolution, share) * np.abs(boxes.corners).max(initial=0.0)
+        rounding = min(self.budget.step, share) * np.abs(boxes.corners).max(initial=0.0)
         return np.broadcast_to(np.maximum(share * size, rounding), boxes.corners.shape)
 
     def scores(self, boxes: Boxes) -> Array:
@@ -44,15 +44,23 @@ class Match:
 
     theirs: Array
     ours: Array
-    moved: Array
-    """For each pair, whether a corner is out of tolerance."""
-    rescored: Array
+    shifts: Array
+    """For each pair, how far a corner is off, as a multiple of its tolerance."""
+    rescorings: Array
     missing: Array
     extra: Array
 
     @property
+    def moved(self) -> Array:
+        return self.shifts > 1
+
+    @property
+    def offsets(self) -> Array:
+        return np.asarray(np.maximum(self.shifts, self.rescorings))
+
+    @property
     def close(self) -> Array:
-        return ~(self.moved | self.rescored)
+        return self.offsets <= 1
 
 
 def iou(first: Array, second: Array) -> Array:
@@ -64,13 +72,13 @@ def iou(first: Array, second: Array) -> Array:
 
 
 def match(result: Boxes, reference: Boxes, tolerance: Tolerance) -> Match:
-    reach, score_reach = tolerance.corners(reference), tolerance.scores(reference)
+    reach, score_reach = tolerance.corners(reference).clip(min=1e-100), tolerance.scores(reference).clip(min=1e-100)
 
     def cost(theirs: Array, ours: Array) -> Array:
         """Under 1 for a pair within tolerance."""
         want, got = reference[theirs], result[ours]
-        off = (np.abs(want.corners - got.corners) / reach[theirs].clip(min=1e-100)).max(axis=-1)
-        score_off = np.abs(want.scores - got.scores) / score_reach[theirs].clip(min=1e-100)
+        off = (np.abs(want.corners - got.corners) / reach[theirs]).max(axis=-1)
+        score_off = np.abs(want.scores - got.scores) / score_reach[theirs]
         overlap, worst = iou(want.corners, got.corners), np.maximum(off, score_off)
         allowed = (want.labels == got.labels) & (want.images == got.images) & ((off <= 1) | (overlap >= _SAME_OBJECT))
         return np.where(allowed, np.where(worst <= 1, (off + score_off) / 4, 4 - overlap), _FORBIDDEN)
@@ -95,8 +103,8 @@ def match(result: Boxes, reference: Boxes, tolerance: Tolerance) -> Match:
     return Match(
         theirs,
         ours,
-        moved=(np.abs(reference.corners[theirs] - result.corners[ours]) > reach[theirs]).any(axis=1),
-        rescored=np.abs(reference.scores[theirs] - result.scores[ours]) > score_reach[theirs],
+        shifts=(np.abs(reference.corners[theirs] - result.corners[ours]) / reach[theirs]).max(axis=1),
+        rescorings=np.abs(reference.scores[theirs] - result.scores[ours]) / score_reach[theirs],
         missing=np.setdiff1d(np.arange(len(reference)), theirs),
         extra=np.setdiff1d(np.arange(len(result)), ours),
     )

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parity.compare.pairs import Array
+from parity.arrays import Array
 
-BLOCK = 1 << 18
+BLOCK = 1 << 16
+_PICKS = 1 << 16
 
 # Mask fills (-1e4, -1e9, finfo.min) are values past one of these levels and far above all the others.
 _FILL_LEVELS = (9e3, 1e8, 1e30)
@@ -25,7 +26,6 @@ class Gap:
     """The difference between two arrays over the elements that are finite on both sides."""
 
     count: int = 0
-    differing: int = 0
     norm: float = 0.0
     error: float = 0.0
     max_abs: float = 0.0
@@ -71,7 +71,6 @@ class Gap:
         self.total += float(reference.sum())
         low, high, max_abs = float(reference.min()), float(reference.max()), float(difference.max())
         self.count += reference.size
-        self.differing += int(np.count_nonzero(difference))
         self.norm = math.hypot(self.norm, _norm(reference, max(-low, high)))
         self.error = math.hypot(self.error, _norm(difference, max_abs))
         self.low, self.high, self.max_abs = min(self.low, low), max(self.high, high), max(self.max_abs, max_abs)
@@ -102,15 +101,19 @@ class Measurement:
 
     @property
     def relative(self) -> float:
-        return math.inf if self.broken else max(self.body.relative, self.fills.relative)
+        return math.inf if self.broken else self.finite_relative
+
+    @property
+    def finite_relative(self) -> float:
+        return max(self.body.relative, self.fills.relative)
 
     @property
     def peak_error(self) -> float:
-        return math.inf if self.broken else max(self.body.peak_error, self.fills.peak_error)
+        return max(self.body.peak_error, self.fills.peak_error)
 
     @property
     def max_abs(self) -> float:
-        return math.inf if self.broken else max(self.body.max_abs, self.fills.max_abs)
+        return max(self.body.max_abs, self.fills.max_abs)
 
 
 def ratio(error: float, scale: float) -> float:
@@ -146,6 +149,13 @@ def blocks(shape: tuple[int, ...], whole: int | None = None) -> Iterator[Index]:
 
 def widen(values: Array) -> Array:
     return np.asarray(values, dtype=np.float64)
+
+
+def spread_over(values: Array) -> Array:
+    """All of a small array, and as many elements from all over a large one. The same for arrays of one shape."""
+    if values.size <= _PICKS:
+        return values.reshape(-1)
+    return np.asarray(values.flat[np.random.default_rng(0).integers(values.size, size=_PICKS)])
 
 
 def flat_blocks(*arrays: Array) -> Iterator[tuple[Array, ...]]:

@@ -1,209 +1,238 @@
 """The verdict on one output over all samples: structure, then values, then its task."""
 
-import math
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from parity.compare import labels, structure
+from parity.arrays import Array
+from parity.compare import structure, variation
 from parity.compare.classification import Classification
 from parity.compare.embedding import Embedding
-from parity.compare.floats import FloatCheck, FloatResult
-from parity.compare.metrics import Measurement, count_differing, count_outside, measure, whole_numbers
-from parity.compare.pairs import Array, Arrays, Fault, Outcome
-from parity.compare.reruns import Reruns
+from parity.compare.evidence import COARSEST, rounding_error
+from parity.compare.floats import Judged, invisible, judge_floats
+from parity.compare.labels import holds_labels, judge_labels
+from parity.compare.metrics import Measurement, count_differing, count_outside
+from parity.compare.pairs import Fault, Outcome, Sample
 from parity.compare.rules import elementwise, sets_tolerance
+from parity.compare.scores import Task, count_decisive
 from parity.compare.segmentation import Segmentation
-from parity.compare.tasks import TaskCheck, TaskResult
 from parity.config.schema import OutputRule
-from parity.core.budgets import FP16, Budget
+from parity.core.budgets import FP16, FP32, Budget
 from parity.core.precisions import Precision, budget
-from parity.report.schema import Output
-from parity.words import counted, percent, some_of
+from parity.report.schema import VIEWS, Excuse, ExcuseKind, Output
+from parity.words import figure, percent, some_of
+
+_WORTH_A_RERUN = 0.1
+"""The share of its budget from which a passing error is held against what rounding explains."""
 
 
 def budget_for(reference: Array, precision: Precision) -> Budget:
     """A model that computes in half precision in PyTorch too cannot be held to fp32's budget."""
     allowed = budget(precision)
-    return FP16 if reference.dtype == np.float16 and allowed.relative < FP16.relative else allowed
+    return FP16 if reference.dtype == "float16" and allowed.relative < FP16.relative else allowed
 
 
+@dataclass
 class OutputJudge:
-    def __init__(self, name: str, rule: OutputRule, precision: Precision, allowed: Budget) -> None:
-        self.name, self.rule, self.precision = name, rule, precision
-        self.follows_boxes = False
-        """Its rows were reordered to match detections, so it is not as the reruns have it."""
-        self._budget = allowed
-        self._floats = FloatCheck(name, self._budget)
-        self._task = _task_check(name, rule, self._budget)
-        self._broken: list[Fault] = []
-        self._over_tolerance: list[Fault] = []
-        self._samples: dict[int, Measurement] = {}
-        self._flips: dict[int, int] = {}
-        """For integers and booleans: how many elements differ."""
-        self._misfit: tuple[int, ...] | None = None
+    name: str
+    rule: OutputRule
+    precision: Precision
+    budget: Budget
+    _found: dict[int, Measurement] = field(default_factory=dict)
+    _faults: list[Fault] = field(default_factory=list)
+    _warnings: list[str] = field(default_factory=list)
+    _excuses: Counter[ExcuseKind] = field(default_factory=Counter)
+    _whole: dict[int, float] = field(default_factory=dict)
+    """Each sample's error: relative or, for labels, the share that differ."""
+    _margins: list[tuple[float, float, int]] = field(default_factory=list)
+    """For a pass: a figure, its limit and its sample."""
+    _only_noise: bool = False
+    _varied: bool = False
 
-    def observe(self, sample: int, result: Array | None, reference: Array, inputs: Arrays) -> None:
-        if result is None:
-            self._broken.append(Fault(sample, structure.MISSING))
-            return
-        fault = structure.shape_fault(result, reference) or structure.dtype_fault(result, reference, self.precision)
-        if fault:
-            self._broken.append(Fault(sample, fault))
-        elif reference.size:
-            self._observe_values(sample, result, reference, inputs)
-
-    def _observe_values(self, sample: int, result: Array, reference: Array, inputs: Arrays) -> None:
-        result, reference = _as_real_numbers(result, reference)
-        found = self._samples[sample] = measure(result, reference)
-        if fault := structure.finite_fault(found, reference.size) or self._clip_fault(found):
-            self._broken.append(Fault(sample, fault))
-            return
-        if reference.dtype.kind != "f":
-            self._flips[sample] = count_differing(result, reference)
-        if sets_tolerance(self.rule):
-            self._apply_tolerance(sample, result, reference)
-        elif reference.dtype.kind == "f":
-            self._floats.observe(sample, result, reference, found)
-        fits = self._task.observe(sample, result, reference, found, inputs) if self._task else self.follows_boxes
-        if not fits and self.rule.task not in (None, "tensor"):
-            self._misfit = reference.shape
-
-    def _clip_fault(self, found: Measurement) -> str | None:
-        if found.clipped and self._budget != FP16:
-            return f"{counted(found.clipped, 'large negative value')} became much smaller in ONNX"
-        return None
-
-    def _error(self, sample: int) -> float:
-        found = self._samples[sample]
-        return self._flips[sample] / found.body.count if sample in self._flips else found.relative
-
-    def _apply_tolerance(self, sample: int, result: Array, reference: Array) -> None:
-        tolerance, limit, error = elementwise(self.rule), self.rule.max_error, self._error(sample)
-        if tolerance and (count := count_outside(result, reference, *tolerance)):
-            outside = some_of(count, reference.size, "value", "is", "are")
-            finding = f"{outside} outside rtol {tolerance[0]:g} and atol {tolerance[1]:g}"
-            self._over_tolerance.append(Fault(sample, finding))
-        elif limit is not None and error > limit:
-            what = "{} of values differ" if sample in self._flips else "values are off by {} of their size"
-            self._over_tolerance.append(Fault(sample, f"{what.format(percent(error))}, over max_error {limit:g}"))
-
-    def conclude(self, reruns: Reruns) -> Outcome:
-        if self._broken or self.follows_boxes:
-            reruns = Reruns(reruns.pairs, None)
-        values = self._judge_values(reruns)
-        task = self._task.conclude(values.budget) if self._task else TaskResult()
-        # A tolerance that the user chose decides alone. The task still says what is seen.
-        faults = [*self._broken, *([] if sets_tolerance(self.rule) else task.faults)]
-        faults += [self._as_seen(fault, task) for fault in values.faults]
-        compared = any(found.body.count or found.fills.count for found in self._samples.values())
-        output = self._figures(values, faults)
-        output.metrics = task.metrics
-        if faults:
-            output.status, output.finding = "fail", faults[0].finding
-        elif compared:
-            ties = sum(self._flips.values()) if not sets_tolerance(self.rule) else 0
-            output.status = "pass"
-            seen = task.faults[0].finding if task.faults else task.summary
-            output.finding = seen or (f"ties flip {counted(ties, 'value')}" if ties else "")
-        else:
-            output.status = "inconclusive"
-            output.finding = f"{'NaN or infinite' if self._samples else 'empty'} on both sides in every sample"
-        samples = self._samples.values()
-        return Outcome(
-            [output],
-            faults,
-            [*values.warnings, *task.warnings, *self._warnings(compared)],
-            identical=not any(self._flips.values()) and not any(found.max_abs or found.clipped for found in samples),
-            all_zero=not any(found.body.peak or found.fills.count or found.clipped for found in samples),
-        )
-
-    def _as_seen(self, fault: Fault, task: TaskResult) -> Fault:
-        seen = task.seen.get(fault.sample)
-        if seen is None:
-            return fault
-        return Fault(fault.sample, seen if fault.sample in self._flips else f"{fault.finding}, and {seen}")
-
-    def _judge_values(self, reruns: Reruns) -> FloatResult:
-        if sets_tolerance(self.rule):
-            return FloatResult(self._budget, sorted(self._over_tolerance, key=lambda fault: -self._error(fault.sample)))
-        values = self._floats.conclude(reruns)
-        failed = {fault.sample: self._samples[fault.sample].body for fault in values.faults}
-        if all(self._holds_labels(at, reruns) for at in failed) and all(self._only_ties(at, reruns) for at in failed):
-            values.errors |= {sample: body.differing / body.count for sample, body in failed.items()}
-            values.faults = []
-        flipped = sorted((sample for sample in self._flips if self._flips[sample]), key=self._error, reverse=True)
-        # One sample that is plainly wrong settles it, and the others then need no rerun.
-        while flipped and self._only_ties(flipped[0], reruns):
-            del flipped[0]
-        for sample in flipped:
-            differ = some_of(self._flips[sample], self._samples[sample].body.count, "value", "differs", "differ")
-            values.faults.append(Fault(sample, differ))
-        return values
-
-    def _only_ties(self, sample: int, reruns: Reruns) -> bool:
-        found = self._samples[sample]
-        return not self.follows_boxes and labels.only_ties(sample, self.name, found, self._budget, reruns)
-
-    def _holds_labels(self, sample: int, reruns: Reruns) -> bool:
-        """Whether a float output is a mask or a list of classes, such as `(x > 0).float()`."""
-        body = self._samples[sample].body
-        if self.follows_boxes or body.low < 0 or max(body.peak, body.result_peak) > 255 or self._samples[sample].shared:
-            return False
-        pair = reruns.pairs[sample]
-        sides = (pair.reference[self.name], pair.result[self.name])
-        return all(side.dtype.kind == "f" and whole_numbers(side) for side in sides)
-
-    def _figures(self, values: FloatResult, faults: list[Fault]) -> Output:
+    def judge(self, samples: Sequence[Sample]) -> Outcome:
+        samples = [sample for sample in samples if self._is_comparable(sample)]
+        is_labels = all(holds_labels(sample, self._found[sample.index]) for sample in samples)
+        typical = statistics.median_high([found.body.rms for found in self._found.values()] or [0.0])
+        samples = [sample for sample in samples if self._judge_values(sample, is_labels, typical)]
         output = Output(name=self.name, task=self.rule.task or "tensor")
-        errors = {sample: values.errors.get(sample, self._error(sample)) for sample in self._samples}
-        if sets_tolerance(self.rule):
-            output.budget = self.rule.max_error
-        elif self._flips:
-            # Integers have no budget but for ties, and a short list can be nearly all ties.
-            ties = 0.0 if faults else max(errors.values())
-            output.budget = 0.0 if not ties else self._budget.flips if ties <= self._budget.flips else None
+        self._judge_task(samples, is_labels, output)
+        has_signal = bool(samples) and (self._labels_vary(samples) if is_labels else self._follows_inputs(samples))
+        self._faults.sort(key=lambda fault: (_RANK.get(fault.kind, 0), -fault.size, fault.sample))
+        if self._faults:
+            output.status, output.finding = "fail", self._faults[0].phrase
+        elif samples:
+            output.status, output.view = "pass", "labels" if is_labels and self._excuses["tie"] else "whole"
+            output.excuses = [Excuse(kind=kind, count=count) for kind, count in self._excuses.items() if count]
+            self._warn_of_a_pass(samples, is_labels)
         else:
-            output.budget = values.budget.relative
-        errors |= {fault.sample: math.inf for fault in self._broken}
-        if not errors:
-            return output
-        worst = faults[0].sample if faults else max(errors, key=errors.__getitem__)
-        figures = {"rel_error": max(errors.values()), "worst_sample": worst}
-        if not self._broken:
-            figures["max_abs"] = max(found.max_abs for found in self._samples.values())
-            own_scale = (found for sample, found in self._samples.items() if sample not in values.errors)
-            figures["peak_error"] = max((found.peak_error for found in own_scale), default=math.nan)
-        return Output.model_validate(output.model_dump() | figures)
+            output.status, output.finding = "inconclusive", self._why_not_compared()
+        identical = not any(found.max_abs or found.clipped for found in self._found.values())
+        return Outcome([self._with_figures(output)], self._faults, self._warnings, identical, has_signal)
 
-    def _warnings(self, compared: bool) -> list[str]:
-        name, samples, warnings = f"`{self.name}`", self._samples.values(), []
-        if self._misfit is not None:
-            warnings.append(
-                f"{name} has shape {list(self._misfit)}, which does not fit the task {self.rule.task}, "
+    def _is_comparable(self, sample: Sample) -> bool:
+        faults, found = structure.check(sample, self.precision, self.budget)
+        self._faults += faults
+        if found:
+            self._found[sample.index] = found
+            self._excuses["clipped-fill"] += found.clipped
+        return bool(found and (found.body.count or found.fills.count))
+
+    def _judge_values(self, sample: Sample, is_labels: bool, typical: float) -> bool:
+        """Returns whether the sample says anything of the graph."""
+        index, found = sample.index, self._found[sample.index]
+        size, by_share = sample.reference.size, is_labels and (sample.reference.dtype.kind != "f" or not self._tolerant)
+        error = count_differing(sample.result, sample.reference) / size if by_share else found.finite_relative
+        self._whole[index] = error
+        if self._tolerant:
+            self._apply_tolerance(sample, error, by_share)
+        elif is_labels:
+            flips = judge_labels(sample, found, self.budget)
+            self._excuses["tie"] += flips.count
+            self._margins.append((flips.damage, flips.limit, index))
+            if flips.wrong:
+                phrase = some_of(flips.count, size, "value", "differs", "differ")
+                self._faults.append(Fault(index, "labels", phrase, flips.count / size))
+        else:
+            judged = self._note(judge_floats(sample, found, typical, self.budget))
+            if judged.only_noise:
+                self._only_noise = True
+                del self._whole[index]
+                return False
+            limit = self.budget.relative
+            if error > limit:
+                error, limit = found.body.rms_error / max(found.body.rms, typical, 1e-300), limit * self.budget.stretch
+            self._margins.append((error, limit, index))
+        return True
+
+    @property
+    def _tolerant(self) -> bool:
+        """A tolerance that the user chose decides alone."""
+        return sets_tolerance(self.rule)
+
+    def _note(self, judged: Judged) -> Judged:
+        self._faults += judged.faults
+        self._excuses["rounding"] += judged.excused
+        return judged
+
+    def _apply_tolerance(self, sample: Sample, error: float, by_share: bool) -> None:
+        tolerance, limit, size = elementwise(self.rule), self.rule.max_error, sample.reference.size
+        if limit is not None and error > limit:
+            what = "{} of values differ" if by_share else "values are off by {} of their size"
+            phrase = f"{what.format(percent(error))}, over max_error {limit:g}"
+            self._faults.append(Fault(sample.index, "labels" if by_share else "whole", phrase, error, limit))
+        if tolerance and (count := count_outside(sample.result, sample.reference, *tolerance)):
+            phrase = (
+                f"{some_of(count, size, 'value', 'is', 'are')} outside rtol {tolerance[0]:g} and atol {tolerance[1]:g}"
+            )
+            self._faults.append(Fault(sample.index, "tolerance", phrase, error))
+
+    def _judge_task(self, samples: Sequence[Sample], is_labels: bool, output: Output) -> None:
+        task, fits, misfit = self._task(), False, None
+        for sample in samples if self.rule.task not in (None, "tensor") else ():
+            index, found = sample.index, self._found[sample.index]
+            if not task or not (seen := task.observe(sample, found)):
+                misfit = list(sample.reference.shape)
+                continue
+            fits, self._varied = True, self._varied or seen.varied
+            failed = [at for at, fault in enumerate(self._faults) if fault.sample == index and fault.kind in VIEWS]
+            for at in failed if seen.phrase else ():
+                fault = self._faults[at]
+                self._faults[at] = replace(
+                    fault, phrase=seen.phrase if is_labels else f"{fault.phrase}, and {seen.phrase}"
+                )
+            if self._tolerant or is_labels:
+                continue
+            self._faults += seen.faults
+            if seen.contests and (count := len(seen.contests.winners)):
+                self._excuses["tie"] += count
+                if failed or count_decisive(seen.contests, sample, found, self.budget):
+                    self._faults.append(Fault(index, "labels", seen.phrase, count / seen.decisions))
+        if task and fits:
+            output.metrics, output.finding = task.conclude()
+        if fits and self.rule.task == "segmentation" and not self._varied:
+            self._warnings.append(
+                f"PyTorch's own mask `{self.name}` is blank or constant in every sample; "
+                "real inputs (`samples` or `file`) would test more."
+            )
+        if misfit is not None:
+            self._warnings.append(
+                f"`{self.name}` has shape {misfit}, which does not fit the task {self.rule.task}, "
                 "so it was judged as a plain tensor."
             )
-        if compared and any(found.shared_nan for found in samples):
-            warnings.append(f"{name} holds NaN in PyTorch too; those values were not compared.")
-        if self._budget == FP16 and any(found.clipped for found in samples):
-            warnings.append(f"The mask fill in {name} was clipped to fp16's range; it still masks.")
-        return warnings
+
+    def _task(self) -> Task | None:
+        tasks: dict[str | None, Task] = {
+            "classification": Classification(),
+            "segmentation": Segmentation(),
+            "embedding": Embedding(self.budget),
+        }
+        return tasks.get(self.rule.task)
+
+    def _labels_vary(self, samples: Sequence[Sample]) -> bool:
+        bodies = [self._found[sample.index].body for sample in samples]
+        if min(body.low for body in bodies) < max(body.high for body in bodies):
+            return True
+        shapes = {sample.reference.shape for sample in samples}
+        tried_others = any(variation.other_inputs(samples[0], sample) for sample in samples[1:])
+        return bool(bodies[0].peak) and (len(shapes) > 1 or not tried_others)
+
+    def _follows_inputs(self, samples: Sequence[Sample]) -> bool:
+        if self._faults:
+            return True
+        bodies = [self._found[sample.index].body for sample in samples]
+        changes = variation.changes(samples, self._found)
+        for change in [] if self._tolerant else changes:
+            self._note(variation.judge_change(change, invisible(bodies[0], self.budget), self.budget))
+        return any(map(variation.is_followed, changes)) if changes else any(body.peak for body in bodies)
+
+    def _warn_of_a_pass(self, samples: Sequence[Sample], is_labels: bool) -> None:
+        name, worst = f"`{self.name}`", max(samples, key=lambda sample: self._whole[sample.index])
+        error, limit = self._whole[worst.index], self.budget.relative
+        if any(found.shared_nan for found in self._found.values()):
+            self._warnings.append(f"{name} holds NaN in PyTorch too; those values were not compared.")
+        if self._excuses["clipped-fill"]:
+            self._warnings.append(f"The mask fill in {name} was clipped to fp16's range; it still masks.")
+        if self._only_noise:
+            self._warnings.append(f"In some samples {name} is only rounding noise in PyTorch, and was not compared.")
+        if self._tolerant or is_labels or error <= _WORTH_A_RERUN * limit:
+            return
+        explained = rounding_error(worst, self.budget)
+        if explained is not None and error > COARSEST * max(explained, self.budget.step):
+            self._warnings.append(
+                f"{name} is off by {figure(error)}. That is within the budget, but {self.precision} rounding explains "
+                f"only about {figure(max(explained, self.budget.step))} on this model, so a small fault may hide in it."
+            )
+        elif any(each > limit for _, each, _ in self._margins) and self.budget.stretch == FP32.stretch:
+            self._warnings.append(
+                f"Rounding alone moves PyTorch's own {name} by {figure(explained)}, "
+                f"so its error of {figure(error)} was accepted, over the usual {figure(limit)}."
+            )
+
+    def _why_not_compared(self) -> str:
+        if self._only_noise:
+            return "only rounding noise, in PyTorch itself"
+        return f"{'NaN or infinite' if self._found else 'empty'} on both sides in every sample"
+
+    def _with_figures(self, output: Output) -> Output:
+        """The figure that is shown is the one that decided."""
+        figures: dict[str, object] = {"budget": self.rule.max_error if self._tolerant else self.budget.relative}
+        if self._whole and not any(fault.kind not in VIEWS for fault in self._faults):
+            worst = max(self._whole, key=self._whole.__getitem__)
+            found = [self._found[index] for index in self._whole]
+            figures |= {"max_abs": max(each.max_abs for each in found), "whole_error": self._whole[worst]}
+            figures |= {"peak_error": max(each.peak_error for each in found)}
+            figures |= {"rel_error": self._whole[worst], "worst_sample": worst}
+            if self._margins:
+                error, limit, index = max(self._margins, key=lambda margin: margin[0])
+                figures |= {"rel_error": error, "budget": limit, "worst_sample": index}
+        if self._faults:
+            fault = self._faults[0]
+            figures["worst_sample"] = fault.sample
+            if fault.kind in VIEWS:
+                limit_shown = None if fault.kind == "tolerance" else fault.limit
+                figures |= {"view": fault.kind, "rel_error": fault.size, "budget": limit_shown}
+        return Output.model_validate(output.model_dump() | figures)
 
 
-def _as_real_numbers(result: Array, reference: Array) -> tuple[Array, Array]:
-    if reference.dtype.kind == "c":
-        return np.stack([result.real, result.imag], axis=-1), np.stack([reference.real, reference.imag], axis=-1)
-    if reference.dtype.kind == "U":
-        codes = np.unique([result, reference], return_inverse=True)[1].reshape(2, *reference.shape) + 1
-        return np.asarray(codes[0]), np.asarray(codes[1])
-    return result, reference
-
-
-def _task_check(name: str, rule: OutputRule, allowed: Budget) -> TaskCheck | None:
-    match rule.task:
-        case "classification":
-            return Classification()
-        case "segmentation":
-            return Segmentation(name, allowed)
-        case "embedding":
-            return Embedding()
-    return None
+_RANK: dict[str, int] = {view: rank for rank, view in enumerate(VIEWS, 1)}

@@ -1,16 +1,15 @@
 """What goes into a verdict, and what comes out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Literal
 
-from numpy.typing import NDArray
+from parity.arrays import Array, Arrays
+from parity.core.budgets import Noise
+from parity.report.schema import Breakage, Finding, Output, View
 
-from parity.report.schema import Finding, Output
-
-Array = NDArray[Any]
-Arrays = Mapping[str, Array]
-Status = Literal["pass", "fail", "inconclusive"]
+Reruns = Callable[[int, Noise], Arrays | None]
+"""The reference's outputs for one sample, with noise in place of rounding. Costly, and None if it cannot be had."""
 
 
 @dataclass(frozen=True)
@@ -22,34 +21,43 @@ class Pair:
     inputs: Arrays
 
 
-class Probes(Protocol):
-    """Costly reruns of PyTorch. Each returns None when it cannot be done."""
-
-    def exact(self) -> Sequence[Arrays] | None:
-        """The outputs of the model in fp64, per sample."""
-
-    def nudged(self, level: float) -> Sequence[Sequence[Arrays]] | None:
-        """Several reruns, each per sample, with this relative noise on float inputs, weights and module outputs.
-
-        A negative level is the same noise, reversed.
-        """
-
-
 @dataclass(frozen=True)
-class Verdict:
-    status: Status
-    reason: str
-    outputs: list[Output]
-    warnings: list[str]
-    failed_samples: list[int]
-    findings: list[Finding] = field(default_factory=list)
+class Sample:
+    """One output in one sample. Its arrays are read when they are asked for, so many samples take little memory."""
+
+    index: int
+    pair: Pair
+    pick: Callable[[Arrays], Array | None]
+    """Finds the output among those of a run."""
+    reruns: Reruns
+
+    @property
+    def reference(self) -> Array:
+        return self._present(self.pair.reference)
+
+    @property
+    def result(self) -> Array:
+        return self._present(self.pair.result)
+
+    def rerun(self, noise: Noise) -> Array | None:
+        run = self.reruns(self.index, noise)
+        values = None if run is None else self.pick(run)
+        return values if values is not None and values.shape == self.reference.shape else None
+
+    def _present(self, outputs: Arrays) -> Array:
+        values = self.pick(outputs)
+        assert values is not None, "a missing output is a fault before anything is compared"
+        return values
 
 
 @dataclass(frozen=True)
 class Fault:
     sample: int
-    finding: str
-    """What a person would see, as a phrase."""
+    kind: View | Breakage
+    phrase: str
+    """What a person would see."""
+    size: float = 1.0
+    limit: float = 0.0
 
 
 @dataclass
@@ -58,7 +66,18 @@ class Outcome:
 
     outputs: list[Output]
     faults: list[Fault] = field(default_factory=list)
-    """The most telling first."""
+    """The one that decides comes first."""
     warnings: list[str] = field(default_factory=list)
     identical: bool = False
-    all_zero: bool = False
+    has_signal: bool = True
+    """Whether a graph that ignored its inputs would have been told from this one."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Literal["pass", "fail", "inconclusive"]
+    reason: str
+    outputs: list[Output]
+    warnings: list[str]
+    failed_samples: list[int] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)

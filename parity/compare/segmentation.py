@@ -5,36 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from parity.compare.metrics import Gap, Measurement, blocks, whole_numbers, widen
-from parity.compare.pairs import Array, Arrays, Fault
-from parity.compare.tasks import TaskResult
-from parity.core.budgets import Budget
+from parity.arrays import Array, Arrays
+from parity.compare.metrics import Gap, Measurement, blocks, whole_numbers
+from parity.compare.pairs import Sample
+from parity.compare.scores import Reading, Seen, contests
 from parity.words import percent
 
-# A class with fewer pixels has no IoU to speak of, and a mask with fewer in its foreground may go blank unremarked.
-_CLASS_PIXELS = 64
-_FOREGROUND_PIXELS = 4
 _LISTED_CLASSES = 32
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How an output's numbers become classes: an argmax over `axis`, a threshold at `cut`, or as they are."""
-
-    axis: int | None = None
-    cut: float | None = None
-
-    def labels(self, values: Array) -> Array:
-        if self.axis is not None:
-            return np.asarray(values.argmax(self.axis))
-        return np.asarray(values if self.cut is None else values > self.cut).astype(np.int64)
-
-    def margins(self, values: Array, others: Array) -> Array:
-        """By how much each pixel prefers its own class to the one in `others`."""
-        if self.axis is not None:
-            chosen = np.take_along_axis(values, np.expand_dims(others, self.axis), self.axis).squeeze(self.axis)
-            return widen(values.max(self.axis)) - widen(chosen)
-        return np.full(values.shape, np.inf) if self.cut is None else np.abs(widen(values) - self.cut)
 
 
 def reading(reference: Array, gap: Gap, inputs: Arrays) -> Reading | None:
@@ -80,67 +57,44 @@ class _Counts:
     reference: Counter[int] = field(default_factory=Counter)
     result: Counter[int] = field(default_factory=Counter)
     both: Counter[int] = field(default_factory=Counter)
-    clear: Counter[int] = field(default_factory=Counter)
-    """Pixels that left or joined the class although they were no tie."""
 
     @property
     def changed(self) -> float:
         return 1 - self.both.total() / self.reference.total()
 
-    def union(self, label: int) -> int:
-        return self.reference[label] + self.result[label] - self.both[label]
-
     def iou(self, label: int) -> float:
-        return self.both[label] / self.union(label)
+        return self.both[label] / (self.reference[label] + self.result[label] - self.both[label])
 
 
 class Segmentation:
-    def __init__(self, name: str, budget: Budget) -> None:
-        self._name, self._budget = name, budget
-        self._samples: dict[int, _Counts] = {}
+    def __init__(self) -> None:
+        self._total, self._most_changed = _Counts(), 0.0
 
-    def observe(self, sample: int, result: Array, reference: Array, found: Measurement, inputs: Arrays) -> bool:
-        how = reading(reference, found.body, inputs)
-        if how is None:
-            return False
-        counts, tie = _Counts(), self._budget.resolution * (1.0 if how.cut else found.body.rms)
+    def observe(self, sample: Sample, found: Measurement) -> Seen | None:
+        result, reference, counts = sample.result, sample.reference, _Counts()
+        if (how := reading(reference, found.body, sample.pair.inputs)) is None:
+            return None
         for index in blocks(reference.shape, whole=how.axis):
             ours, theirs = how.labels(result[index]), how.labels(reference[index])
-            same = ours == theirs
             _tally(counts.reference, theirs)
             _tally(counts.result, ours)
-            _tally(counts.both, theirs[same])
-            if not same.all():
-                clear = ~same & (how.margins(reference[index], ours) > tie)
-                _tally(counts.clear, np.concatenate([ours[clear], theirs[clear]]))
-        self._samples[sample] = counts
-        return True
+            _tally(counts.both, theirs[ours == theirs])
+        self._total.reference += counts.reference
+        self._total.result += counts.result
+        self._total.both += counts.both
+        self._most_changed = max(self._most_changed, counts.changed)
+        if not counts.changed:
+            return Seen(varied=len(counts.reference) > 1)
+        changed = contests(result, reference, how)
+        return Seen(_describe(counts), changed, counts.reference.total(), varied=len(counts.reference) > 1)
 
-    def conclude(self, budget: Budget) -> TaskResult:
-        result, total = TaskResult(), _Counts()
-        if not self._samples:
-            return result
-        for sample, counts in sorted(self._samples.items(), key=lambda item: -item[1].changed):
-            total.reference += counts.reference
-            total.result += counts.result
-            total.both += counts.both
-            if counts.changed:
-                finding, fault = _describe(counts, budget)
-                result.seen[sample] = finding
-                result.faults += [Fault(sample, finding)] * fault
+    def conclude(self) -> tuple[dict[str, float | None], str]:
+        total, changed = self._total, self._most_changed
         ious = {label: total.iou(label) for label in total.reference | total.result}
-        changed = max(counts.changed for counts in self._samples.values())
-        result.metrics = {"pixels_changed": changed, "mean_iou": sum(ious.values()) / len(ious)}
-        result.metrics |= {
-            f"iou_class_{c}": ious[c] for c in sorted(sorted(ious, key=ious.__getitem__)[:_LISTED_CLASSES])
-        }
-        result.summary = f"{percent(changed)} of pixels change class" if changed else "no pixel changes class"
-        if all(len(counts.reference) == 1 for counts in self._samples.values()):
-            result.warnings.append(
-                f"PyTorch's own mask `{self._name}` is blank or constant in every sample; "
-                "real inputs (`samples` or `file`) would test more."
-            )
-        return result
+        worst = sorted(sorted(ious, key=ious.__getitem__)[:_LISTED_CLASSES])
+        metrics: dict[str, float | None] = {"pixels_changed": changed, "mean_iou": sum(ious.values()) / len(ious)}
+        metrics |= {f"iou_class_{label}": ious[label] for label in worst}
+        return metrics, f"{percent(changed)} of pixels change class" if changed else "no pixel changes class"
 
 
 def _tally(counter: Counter[int], labels: Array) -> None:
@@ -152,16 +106,11 @@ def _tally(counter: Counter[int], labels: Array) -> None:
     counter.update(dict(zip(values.tolist(), counts.tolist(), strict=True)))
 
 
-def _describe(counts: _Counts, budget: Budget) -> tuple[str, bool]:
-    """What changed in one sample, and whether it is a fault."""
-    changed, clear = f"{percent(counts.changed)} of pixels change class", counts.clear.total() // 2
+def _describe(counts: _Counts) -> str:
+    changed = f"{percent(counts.changed)} of pixels change class"
     if len(counts.result) == 1 < len(counts.reference):
         label = next(iter(counts.result))
-        kind = "blank" if label == 0 else f"constant (all class {label})"
-        return f"ONNX's mask is {kind}: {changed}", clear >= _FOREGROUND_PIXELS
-    if clear > max(budget.flips * counts.reference.total(), _FOREGROUND_PIXELS):
-        return changed, True
-    for label in sorted(counts.clear, key=counts.iou):
-        if counts.clear[label] > counts.union(label) / 2 >= _CLASS_PIXELS / 2:
-            return f"class {label} has an IoU of {counts.iou(label):.2f}, and {changed}", True
-    return changed, False
+        return f"ONNX's mask is {'blank' if label == 0 else f'constant (all class {label})'}: {changed}"
+    if gone := sorted(counts.reference.keys() - counts.result.keys()):
+        return f"class {gone[0]} is gone from the mask, and {changed}"
+    return changed

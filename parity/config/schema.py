@@ -108,7 +108,7 @@ class OutputRule(Section):
     max_error: float | None = Field(None, ge=0)
     """The limit on ‖output − reference‖ / ‖reference‖. Replaces the default budget."""
     score_threshold: float | None = None
-    """The detector's score cut, so that a box right at it is no alarm. Round cuts such as 0.25 are recognised."""
+    """The detector's score cut, so that a box right at it is no alarm. Without it, a rerun must show the tie."""
 
 
 class Settings(Section):

@@ -2,9 +2,16 @@
 
 from dataclasses import dataclass, replace
 
-# PyTorch's own fp32 error against fp64, times the margin, may widen the fp32 budget as far as the cap.
-WIDENING_MARGIN = 4.0
-WIDENING_CAP = 1e-2
+
+@dataclass(frozen=True)
+class Noise:
+    """Stands in for rounding in one rerun of the reference."""
+
+    level: float
+    """Its standard deviation, relative to the value. A negative level is the same noise, reversed."""
+    seed: int
+    integer: bool = False
+    """As quantisation has it: on what goes into a product, and relative to the whole tensor's range."""
 
 
 @dataclass(frozen=True)
@@ -13,17 +20,15 @@ class Budget:
     """The limit on ‖result − reference‖ / ‖reference‖."""
     peak: float
     """The limit on the largest difference, over the reference's largest magnitude."""
-    channel: float
-    """The limit on the relative error of channels that are much smaller than their neighbours."""
+    part: float
+    """The limit on the relative error of a part of the output, such as a channel or a row."""
     flips: float
     """The share of labels that ties may flip."""
     step: float
-    """What a few roundings do to a value near 1."""
-
-    @property
-    def resolution(self) -> float:
-        """Two values closer than this, relative to their size, are a tie whatever the model."""
-        return max(4 * self.step, self.relative / 10)
+    """The most that rounding does to a value near 1 in one operation."""
+    stretch: float = 1.0
+    """How many times its limits the whole may be off, where rounding is shown to do as much."""
+    integer: bool = False
 
     @property
     def item(self) -> float:
@@ -32,14 +37,14 @@ class Budget:
 
     def for_items(self) -> "Budget":
         """The budget for what is computed from a box, such as its mask: it inherits the box's error."""
-        return replace(self, relative=self.item, peak=self.peak * (self.item / self.relative))
+        wider = self.item / self.relative
+        return replace(
+            self, relative=self.item, peak=self.peak * wider, part=self.part * wider, stretch=self.stretch / wider
+        )
 
-    def widened(self, relative: float, peak: float) -> "Budget":
-        """The budget for a model whose own fp32 run is this far from its fp64 run."""
-        wide = min(max(self.relative, WIDENING_MARGIN * relative), WIDENING_CAP)
-        wide_peak = min(max(self.peak * wide / self.relative, WIDENING_MARGIN * peak), 10 * WIDENING_CAP)
-        return replace(self, relative=wide, peak=wide_peak, channel=max(self.channel, wide))
+    def noise(self, seed: int, strength: float = 1.0) -> Noise:
+        return Noise(strength * self.step, seed, self.integer)
 
 
-FP32 = Budget(relative=1e-4, peak=1e-3, channel=1e-3, flips=2e-3, step=5e-7)
-FP16 = Budget(relative=0.05, peak=0.15, channel=0.1, flips=0.05, step=1e-3)
+FP32 = Budget(relative=1e-4, peak=1e-3, part=1e-3, flips=2e-3, step=2**-22, stretch=100)
+FP16 = Budget(relative=0.05, peak=0.15, part=0.1, flips=0.05, step=2**-11)

@@ -42,7 +42,7 @@ PRECISIONS = {
     "tf32": PrecisionRow(
         graph="The same graph with TF32 on, which is what CUDA and TensorRT do by default on Ampere and later GPUs.",
         format="tf32",
-        budget=Budget(relative=0.03, peak=0.1, channel=0.1, flips=0.03, step=1e-3),
+        budget=Budget(relative=0.03, peak=0.1, part=0.1, flips=0.03, step=2**-11),
     ),
     "fp16": PrecisionRow(
         graph="The fp32 graph after ONNX Runtime's float16 converter. Inputs and outputs stay float32.",
@@ -56,7 +56,7 @@ PRECISIONS = {
         graph="The same conversion, to bfloat16. The graph is raised to opset 22 where an operator needs that, and "
         "operators that ONNX or ONNX Runtime's CUDA provider lacks in bfloat16 stay in fp32.",
         format="bf16",
-        budget=Budget(relative=0.1, peak=0.2, channel=0.2, flips=0.1, step=8e-3),
+        budget=Budget(relative=0.1, peak=0.2, part=0.2, flips=0.1, step=2**-8),
         spellings=("bfloat16",),
         conversion="parity.precisions.halves:to_bf16",
         torch_dtype="bfloat16",
@@ -73,7 +73,7 @@ PRECISIONS = {
         graph="Static Q/DQ by ONNX Runtime's quantiser, with weights per channel. For the TensorRT providers it is "
         "symmetric, with float biases, and covers convolutions and matrix products only.",
         format="int8",
-        budget=Budget(relative=0.15, peak=0.25, channel=0.3, flips=0.15, step=8e-3),
+        budget=Budget(relative=0.15, peak=0.25, part=0.3, flips=0.15, step=2**-8, integer=True),
         conversion="parity.precisions.int8:to_int8",
         calibrated=True,
     ),

@@ -12,7 +12,7 @@ import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper
 
 from parity.arrays import Array, Arrays
-from parity.compare.judge import Pair, judge
+from parity.compare.judge import agreement
 from parity.compare.metrics import relative_error
 from parity.diagnose import lift
 from parity.diagnose.findings import Loss, NodeError
@@ -85,7 +85,7 @@ def _note_own(entry: NodeError, result: Array, truth: Array, job: OwnErrors) -> 
     error = difference(result, truth)
     suspect = error > job.threshold
     if job.closely and not suspect and error and truth.dtype.kind == "f":
-        suspect = judge([Pair({"": truth}, {"": result.astype(truth.dtype)}, {})], job.closely, {}).status == "fail"
+        suspect = agreement([{"": result.astype(truth.dtype)}], [{"": truth}], job.closely).status == "fail"
     worst = (suspect, error) > (entry.suspect, entry.own)
     if worst:
         entry.own, entry.suspect = error, suspect

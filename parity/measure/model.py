@@ -5,7 +5,7 @@ import copy
 import functools
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -13,9 +13,11 @@ from typing import TypeVar
 from parity import arrays
 from parity.arrays import Arrays
 from parity.cache.store import Cache
-from parity.compare.judge import Pair, Verdict, judge
+from parity.compare.judge import agreement
+from parity.compare.pairs import Verdict
 from parity.config.project import Declared
 from parity.config.schema import ModelSpec
+from parity.core.budgets import Noise
 from parity.core.inputs import Inputs
 from parity.measure.host import Host
 from parity.model.jobs import Build, BuildOnGpu, Built, Hold, Rerun, RunSamples, Tree
@@ -25,7 +27,6 @@ from parity.workers.worker import GIB, Limits, Worker
 
 T = TypeVar("T")
 _MEMORY_PER_WEIGHT_BYTE = 6
-_NUDGED_RERUNS = 3
 
 
 class OutOfTime(Failure):
@@ -53,7 +54,7 @@ class Model:
         self.declared, self.spec, self.folder = declared, declared.spec, folder
         self.is_torch = bool(self.spec.factory or setting.live)
         self._deadline = float("inf")
-        self._reruns: dict[tuple[float | None, int], list[Arrays] | None] = {}
+        self._reruns: dict[tuple[int, Noise], Arrays | None] = {}
         threads = max(1, self.host.cores // self.host.side_by_side)
         self._build = Build(
             declared, setting.tree, folder, threads, bool(self.cache), setting.strict_rules, given, setting.live
@@ -158,7 +159,7 @@ class Model:
                 raise Failure("Built a second time, the model gives other outputs.")
             return worker.call(job, doing, self.limits())
 
-    def reference(self, index: int) -> Arrays:
+    def reference(self, index: int) -> arrays.StoredArrays:
         return arrays.sample(self.folder / "reference", index)
 
     @functools.cached_property
@@ -166,35 +167,14 @@ class Model:
         """The first sample's second run, held against its first."""
         return agreement([arrays.sample(self.folder / "again", 0)], [self.reference(0)])
 
-    def probes(self, count: int) -> "Probes":
-        return Probes(self, count)
-
-    def rerun(self, noise: float | None, seed: int) -> list[Arrays] | None:
-        if (noise, seed) not in self._reruns:
-            into, count = self.folder / f"rerun-{noise}-{seed}", self.built.inputs.count
+    def rerun(self, sample: int, noise: Noise) -> Arrays | None:
+        """Run once, whichever cell or experiment asks."""
+        if (sample, noise) not in self._reruns:
+            into = self.folder / "reruns" / str(len(self._reruns))
             try:
-                self.in_copy(Rerun(into, count, noise, seed), "Rerunning the model")
-                self._reruns[noise, seed] = [arrays.sample(into, index) for index in range(count)]
+                self.in_copy(Rerun(into, sample, noise), "Rerunning the model")
+                self._reruns[sample, noise] = arrays.StoredArrays(into)
             except Failure:
                 self.limits()
-                self._reruns[noise, seed] = None
-        return self._reruns[noise, seed]
-
-
-@dataclass(frozen=True)
-class Probes:
-    model: Model
-    count: int
-
-    def exact(self) -> Sequence[Arrays] | None:
-        run = self.model.rerun(None, 0)
-        return run and run[: self.count]
-
-    def nudged(self, level: float) -> Sequence[Sequence[Arrays]] | None:
-        runs = (self.model.rerun(level, seed) for seed in range(_NUDGED_RERUNS))
-        return [run[: self.count] for run in runs if run]
-
-
-def agreement(results: Sequence[Arrays], references: Sequence[Arrays]) -> Verdict:
-    """Whether two runs in fp32 differ by more than rounding."""
-    return judge([Pair(old, new, {}) for new, old in zip(results, references, strict=True)], "fp32", {})
+                self._reruns[sample, noise] = None
+        return self._reruns[sample, noise]

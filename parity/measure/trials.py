@@ -2,51 +2,22 @@
 
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import overload
 
 from parity import arrays
 from parity.cache.store import Cache, key_of
-from parity.compare.judge import Pair, Verdict, judge
+from parity.compare.judge import judge
+from parity.compare.pairs import Pair, Verdict
 from parity.core.precisions import PRECISIONS, Precision
 from parity.core.providers import Provider
 from parity.measure.graphs import Made
 from parity.measure.model import Model
 from parity.providers.base import Target
 from parity.providers.jobs import Ran, Run, Runtime
+from parity.report.schema import Finding
+from parity.words import quoted
 from parity.workers.wire import Failure
-
-
-@dataclass(frozen=True)
-class Pairs(Sequence[Pair]):
-    """Loaded one at a time. A sample that the graph could not run has nothing to compare."""
-
-    model: Model
-    folder: Path
-    samples: int
-
-    def __len__(self) -> int:
-        return self.samples
-
-    def __iter__(self) -> Iterator[Pair]:
-        return (self[index] for index in range(self.samples))
-
-    @overload
-    def __getitem__(self, index: int) -> Pair: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Pair]: ...
-    def __getitem__(self, index: int | slice) -> Pair | Sequence[Pair]:
-        if isinstance(index, slice):
-            return list(self)[index]
-        index = range(self.samples)[index]
-        if not (self.folder / str(index)).is_dir():
-            return Pair({}, {}, {})
-        result, reference = arrays.sample(self.folder, index), self.model.reference(index)
-        if absent := [name for name in self.model.built.optional if name in reference and name not in result]:
-            reference = {name: reference[name] for name in reference if name not in absent} or reference
-        return Pair(reference, result, self.model.built.inputs.sample(index))
 
 
 @dataclass(frozen=True)
@@ -54,7 +25,8 @@ class Trial:
     made: Made
     target: Target
     ran: Ran
-    pairs: Pairs
+    folder: Path
+    pairs: list[Pair]
     verdict: Verdict
     reused: bool
 
@@ -65,12 +37,12 @@ class Trial:
     @property
     def error(self) -> float:
         """The worst output's relative error."""
-        errors = [output.rel_error for output in self.verdict.outputs if output.status != "inconclusive"]
+        errors = [output.whole_error for output in self.verdict.outputs if output.status != "inconclusive"]
         errors += [None for _ in self.ran.refusals]
         return max((float("inf") if error is None else error for error in errors), default=0.0)
 
     def discard(self) -> None:
-        shutil.rmtree(self.pairs.folder, ignore_errors=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
 
 
 def target_for(model: Model, provider: Provider, precision: Precision) -> Target:
@@ -103,16 +75,29 @@ def try_out(
     ran, reused = _cached_run(model, job, made, model.cache) if keep and model.cache else (_run(model, job), False)
     if 0 in ran.refusals:
         raise Failure(f"The graph loads on {target.provider}, but cannot run the first sample: {ran.refusals[0]}.")
-    pairs = Pairs(model, folder, count)
-    verdict = judge(pairs, judged_as, model.spec.outputs, model.probes(count))
+    pairs = [_pair(model, folder, index) for index in range(count)]
+    verdict = judge(pairs, judged_as, model.spec.outputs, model.rerun)
     if ran.refusals:
         index, message = next(iter(ran.refusals.items()))
         shapes = ", ".join(f"{name}{list(array.shape)}" for name, array in model.built.inputs.sample(index).items())
         reason = f"The graph runs the first sample, but not sample {index} ({shapes}): {message}."
         reason += f" {verdict.reason}" if verdict.status == "fail" else ""
         failed = sorted({*verdict.failed_samples, *ran.refusals})
-        verdict = replace(verdict, status="fail", reason=reason, failed_samples=failed)
-    return Trial(made, target, ran, pairs, verdict, reused)
+        findings = [Finding(kind="refused", sizes=dict.fromkeys(ran.refusals, 1.0)), *verdict.findings]
+        verdict = replace(verdict, status="fail", reason=reason, failed_samples=failed, findings=findings)
+    if left_out := [name for name in built.outputs if pairs[0].result and name not in pairs[0].reference]:
+        warning = f"The graph leaves out {quoted(left_out)}, which PyTorch returns. That was not compared."
+        verdict = replace(verdict, warnings=[*verdict.warnings, warning])
+    return Trial(made, target, ran, folder, pairs, verdict, reused)
+
+
+def _pair(model: Model, folder: Path, index: int) -> Pair:
+    """Its arrays stay on disk. A sample that the graph could not run has nothing to compare."""
+    if not (folder / str(index)).is_dir():
+        return Pair({}, {}, {})
+    result, reference = arrays.sample(folder, index), model.reference(index)
+    absent = [name for name in model.built.optional if name not in result]
+    return Pair(reference.without(absent) or reference, result, model.built.inputs.sample(index))
 
 
 def runtime_for(model: Model, target: Target) -> Runtime:

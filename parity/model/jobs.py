@@ -7,6 +7,7 @@ from typing import Literal
 
 from parity.cache.footprint import Footprint
 from parity.config.project import Declared
+from parity.core.budgets import Noise
 from parity.core.inputs import Inputs
 from parity.core.precisions import Precision
 from parity.graph.info import Graph
@@ -144,12 +145,11 @@ class Export(Job[Exported]):
 
 @dataclass(frozen=True)
 class Rerun(Job[None]):
-    """Runs the reference again, to learn how much rounding moves it: with noise, or else in fp64."""
+    """Runs one sample of the reference again, to learn what rounding can do to it."""
 
     into: Path
-    count: int
-    noise: float | None = None
-    seed: int = 0
+    sample: int
+    noise: Noise
 
     def run(self) -> None:
         from parity.model import state

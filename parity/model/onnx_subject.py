@@ -2,18 +2,22 @@
 
 import os
 import re
+import tempfile
 from pathlib import Path
 
 import numpy as np
-from onnx import ModelProto, ValueInfoProto
+import onnx
+from onnx import ModelProto, ValueInfoProto, numpy_helper
 
 from parity import names
-from parity.arrays import Array, Arrays
+from parity.arrays import Array, Arrays, StoredArrays
 from parity.config.project import Declared
 from parity.config.schema import InputSpec
+from parity.core.budgets import Noise
 from parity.graph import adopt, files, walk
 from parity.graph.binding import dtype_of
 from parity.model.calls import Parameters
+from parity.model.noise import disturbances
 from parity.model.subject import Subject
 from parity.providers.base import Refused, Target
 from parity.providers.jobs import brief
@@ -65,11 +69,18 @@ class OnnxSubject(Subject):
     def weight_bytes(self) -> int:
         return self._bytes
 
-    def use_fp64(self) -> None:
-        raise Failure("A graph cannot be rerun in fp64.")
-
-    def add_noise(self, level: float) -> None:
-        """Only the inputs can take any."""
+    def disturbed(self, sample: Path, noise: Noise) -> dict[str, Array]:
+        """Only the weights and the inputs take the noise."""
+        of_weights, of_values = disturbances(noise, sample)
+        model = onnx.load(self._file)
+        for _, tensor in walk.all_tensors(model.graph):
+            # What is left out are the scales of a Resize and their like, which no runtime rounds.
+            if len(tensor.dims) > 1:
+                tensor.CopyFrom(numpy_helper.from_array(of_weights(numpy_helper.to_array(tensor)), tensor.name))
+        with tempfile.TemporaryDirectory(dir=sample.parents[1]) as folder:
+            self._file = Path(folder, "model.onnx")
+            onnx.save(model, self._file, save_as_external_data=True)
+            return self.run(sample, {name: of_values(array) for name, array in StoredArrays(sample).items()})
 
 
 def _complete_inputs(declared: Declared, model: ModelProto) -> dict[str, InputSpec]:

@@ -11,8 +11,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from parity import arrays, names
 from parity.baseline.imports import redirect_imports
 from parity.cache.footprint import Recorder, measure, of_libraries
@@ -24,7 +22,7 @@ from parity.core.inputs import Inputs
 from parity.graph.adopt import adopt
 from parity.model import samples, user_code
 from parity.model.jobs import Build, BuildOnGpu, Built, Export, Exported, Rerun
-from parity.model.subject import Subject, seed_everything, with_noise
+from parity.model.subject import Subject, seed_everything
 from parity.workers.wire import Failure, NeedsGpu
 
 if TYPE_CHECKING:
@@ -198,16 +196,4 @@ def export(job: Export) -> Exported:
 
 def rerun(job: Rerun) -> None:
     state = held()
-    seed_everything(job.seed)
-    generator = np.random.default_rng(job.seed)
-    if job.noise is None:
-        state.subject.use_fp64()
-    else:
-        state.subject.add_noise(job.noise)
-    for index in range(job.count):
-        given = state.inputs.sample(index)
-        if job.noise is None:
-            values = {n: array.astype(np.float64) if array.dtype.kind == "f" else array for n, array in given.items()}
-        else:
-            values = with_noise(given, job.noise, generator)
-        arrays.save_arrays(job.into / str(index), state.subject.run(state.sample(index), values))
+    arrays.save_arrays(job.into, state.subject.disturbed(state.sample(job.sample), job.noise))

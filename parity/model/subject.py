@@ -9,6 +9,7 @@ import numpy as np
 
 from parity.arrays import Array, Arrays, StoredArrays
 from parity.config.project import Declared
+from parity.core.budgets import Noise
 from parity.model.calls import Parameters
 
 
@@ -38,12 +39,8 @@ class Subject(ABC):
     def weight_bytes(self) -> int: ...
 
     @abstractmethod
-    def use_fp64(self) -> None:
-        """Raises Failure where that cannot be done."""
-
-    @abstractmethod
-    def add_noise(self, level: float) -> None:
-        """From now on, relative noise stands in for rounding wherever it can be put."""
+    def disturbed(self, sample: Path, noise: Noise) -> dict[str, Array]:
+        """The outputs with noise in place of rounding. It changes the weights, so it is for a copy of the worker."""
 
 
 def seed_everything(seed: int) -> None:
@@ -51,12 +48,3 @@ def seed_everything(seed: int) -> None:
     np.random.seed(seed % 2**32)
     if torch := sys.modules.get("torch"):
         torch.manual_seed(seed)
-
-
-def with_noise(arrays: Arrays, level: float, generator: np.random.Generator) -> dict[str, Array]:
-    """Float arrays get relative noise, unless they hold whole numbers, which every format keeps."""
-    noisy = dict(arrays)
-    for name, array in noisy.items():
-        if array.dtype.kind == "f" and not np.array_equal(array, np.round(array)):
-            noisy[name] = np.asarray(array * (1 + level * generator.standard_normal(array.shape)), array.dtype)
-    return noisy

@@ -13,11 +13,14 @@ import torch
 from torch import nn
 from torch.utils.weak import WeakIdKeyDictionary
 
-from parity.arrays import Array, Arrays, raw_bytes
+from parity.arrays import Array, Arrays, StoredArrays, raw_bytes
 from parity.config.project import Declared
+from parity.config.schema import is_onnx_file
+from parity.core.budgets import Noise
 from parity.errors import UsageError
-from parity.model import nested
+from parity.model import nested, norms, torch_noise
 from parity.model.calls import Call, Parameters, load_call, to_array
+from parity.model.noise import disturbances
 from parity.model.subject import Subject
 from parity.model.weights import load_weights
 from parity.sources import best_source, describe, is_users, stack
@@ -39,6 +42,8 @@ class TorchSubject(Subject):
         self._mismatch = self._load_weights()
         self._evaluate()
         self.parameters = Parameters.of(model.forward)
+        # A file that was exported beforehand holds the statistics as they are.
+        self._may_calibrate = not declared.spec.weights and not any(map(is_onnx_file, declared.spec.export.values()))
 
     def call(self, sample: Path, arrays: Arrays) -> Call:
         """With tensors of its own, as a model may write to its arguments."""
@@ -56,8 +61,10 @@ class TorchSubject(Subject):
     def reference(self, sample: Path) -> dict[str, Array]:
         """Runs again if the pass made layers: they start in training mode, and without their weights."""
         before = self._structure()
+        calibrating, self._may_calibrate = self._may_calibrate, False
         try:
-            outputs = super().reference(sample)
+            with norms.calibrating(self.model, self.warnings) if calibrating else contextlib.nullcontext():
+                outputs = super().reference(sample)
         except Exception:
             self._require_weights()
             raise
@@ -75,19 +82,15 @@ class TorchSubject(Subject):
     def weight_bytes(self) -> int:
         return sum(tensor.nbytes for _, tensor in self._tensors())
 
-    def use_fp64(self) -> None:
-        torch.set_default_dtype(torch.float64)
-        self.model.double()
-
-    def add_noise(self, level: float) -> None:
-        def noisy(_: object, tensor: torch.Tensor) -> torch.Tensor:
-            return tensor * (1 + level * torch.randn_like(tensor)) if tensor.is_floating_point() else tensor
-
-        for parameter in self.model.parameters():
-            parameter.data = noisy(None, parameter.data)
-        for module in self.model.modules():
-            if _has_python(module) and next(module.parameters(recurse=False), None) is not None:
-                module.register_forward_hook(lambda _, __, result: nested.rebuilt(result, noisy))
+    def disturbed(self, sample: Path, noise: Noise) -> dict[str, Array]:
+        of_weights, of_values = disturbances(noise, sample)
+        if not noise.integer:
+            for tensor in {tensor.data_ptr(): tensor for _, tensor in self._tensors()}.values():
+                tensor.data = torch_noise.disturbed(tensor.data, of_weights)
+        given = StoredArrays(sample)
+        call = self.call(sample, given if noise.integer else {name: of_values(given[name]) for name in given})
+        with torch_noise.Rounding(of_weights, of_values, integer=noise.integer):
+            return self.outputs(call)
 
     def state_digest(self) -> str:
         """Covers the weights, the buffers and each module's plain attributes."""

@@ -10,12 +10,13 @@ from parity.baseline.git import BaseUnavailable
 from parity.baseline.notices import config_notices
 from parity.baseline.tree import write_tree
 from parity.baseline.untracked import link_untracked
+from parity.compare.judge import agreement
 from parity.config.load import find_config, load_project, select
 from parity.config.project import Declared, Project
 from parity.core.inputs import Inputs
 from parity.errors import UsageError
 from parity.measure.graphs import Graphs
-from parity.measure.model import Model, Setting, agreement
+from parity.measure.model import Model, Setting
 from parity.model.jobs import Tree
 from parity.pipeline import plan
 from parity.pipeline.cells import measure
@@ -116,7 +117,7 @@ class Base:
         before = [model.reference(index) for index in indexes]
         verdict = agreement(now, before)
         if verdict.status == "fail" or list(now[0]) != list(before[0]):
-            errors = [output.rel_error for output in verdict.outputs if output.status == "fail"]
+            errors = [output.whole_error for output in verdict.outputs if output.status == "fail"]
             size = max(filter(None, errors)) if errors and all(errors) else None
             how = f"by {figure(size)}, relative to the base's" if size else "in its names, shapes or finiteness"
             whose = "PyTorch's own output" if model.is_torch else "The reference output"

@@ -4,7 +4,7 @@ Stored reports must open in every later release, so a new field needs a default.
 """
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -29,8 +29,12 @@ class Record(BaseModel):
     model_config = ConfigDict(populate_by_name=True)
 
 
-View = Literal["whole", "peak", "slice", "small-values", "spread", "variation", "labels", "boxes", "tolerance"]
-"""A way to measure the difference between two outputs. docs/verdicts.md describes each."""
+View = Literal[
+    "whole", "tolerance", "small-values", "slice", "peak", "spread", "variation", "direction", "labels", "boxes"
+]
+"""A way to measure the difference between two outputs, the most telling first. docs/verdicts.md describes each."""
+VIEWS = get_args(View)
+ExcuseKind = Literal["rounding", "tie", "threshold", "clipped-fill"]
 Breakage = Literal["missing", "shape", "dtype", "nan", "infinite", "finite", "fill", "refused", "unsteady"]
 """What is wrong before any value is compared."""
 
@@ -50,7 +54,7 @@ class Finding(Record):
 class Excuse(Record):
     """A difference that is over its budget, and is no fault."""
 
-    kind: Literal["rounding", "tie", "threshold", "clipped-fill"]
+    kind: ExcuseKind
     count: int
     """How many values, labels or boxes it covers, in all samples."""
 

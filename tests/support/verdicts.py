@@ -1,9 +1,14 @@
 """Short ways to put arrays before `judge`."""
 
+from pathlib import Path
+
 import numpy as np
 
-from parity.compare.judge import Pair, judge
+from parity.compare.judge import judge
+from parity.compare.pairs import Pair
 from parity.config.schema import OutputRule
+from parity.core.precisions import budget
+from parity.model.noise import disturbances
 
 
 def normal(*shape, seed=0):
@@ -38,43 +43,41 @@ def pairs_of(references, results, inputs=None):
     """A list is several samples, and a dict several outputs."""
     if not isinstance(references, list):
         references, results = [references], [results]
-    return [Pair(named(want), named(got), inputs or {}) for want, got in zip(references, results, strict=True)]
+    given = inputs if isinstance(inputs, list) else [inputs or {}] * len(references)
+    return [Pair(named(want), named(got), each) for want, got, each in zip(references, results, given, strict=True)]
 
 
-def verdict(references, results, precision="fp32", probes=None, inputs=None, **rule):
-    return judge(pairs_of(references, results, inputs), precision, {"*": OutputRule(**rule)}, probes)
+def verdict(references, results, precision="fp32", reruns=None, inputs=None, **rule):
+    return judge(pairs_of(references, results, inputs), precision, {"*": OutputRule(**rule)}, reruns)
 
 
-class ModelProbes:
-    """Reruns of a NumPy model, which takes its input and a function that nudges an array."""
+def reruns_of(model, samples):
+    """Of a NumPy model, which takes its input and a function that stands for the rounding of an array."""
 
-    def __init__(self, model, samples):
-        self.model, self.samples, self.calls = model, samples, []
+    def rerun(sample, noise):
+        _, rounded = disturbances(noise, Path(str(sample)))
+        return named(model(rounded(samples[sample]), rounded))
 
-    def exact(self):
-        self.calls.append("exact")
-        return [named(self.model(x.astype(np.float64), lambda values: values)) for x in self.samples]
-
-    def nudged(self, level):
-        self.calls.append(level)
-        rng = np.random.default_rng(len(self.calls))
-
-        def nudge(values):
-            return (values * (1 + level * rng.normal(size=values.shape))).astype(values.dtype)
-
-        return [[named(self.model(nudge(x), nudge)) for x in self.samples] for _ in range(3)]
+    return rerun
 
 
-class FixedProbes:
-    """Reruns of one sample whose outputs are given."""
+class FixedReruns:
+    """Reruns whose outputs are given, and taken in turn."""
 
-    def __init__(self, exact=None, nudged=None):
-        self._exact, self._nudged, self.calls = exact, nudged, []
+    def __init__(self, *runs):
+        self._runs, self.calls = runs, []
 
-    def exact(self):
-        self.calls.append("exact")
-        return None if self._exact is None else [named(self._exact)]
+    def __call__(self, sample, noise):
+        self.calls.append(noise)
+        return named(self._runs[(noise.seed + (noise.level < 0)) % len(self._runs)])
 
-    def nudged(self, level):
-        self.calls.append(level)
-        return None if self._nudged is None else [[named(run)] for run in self._nudged]
+
+def noisy_reruns(references, level, precision):
+    """Of a model whose rounding in this precision is noise of this share of each output's size."""
+    samples = references if isinstance(references, list) else [references]
+
+    def rerun(sample, noise):
+        strength, seed = level * noise.level / budget(precision).step, 100 * (sample + 1) + noise.seed
+        return {name: noisy(each, strength, seed) for name, each in named(samples[sample]).items()}
+
+    return rerun

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from parity.compare.judge import judge
 from parity.config.schema import OutputRule
-from tests.support.verdicts import FixedProbes, changed, normal, pairs_of, verdict
+from tests.support.verdicts import FixedReruns, changed, noisy, normal, pairs_of, verdict
 
 ROWS = np.float32(
     [
@@ -43,8 +43,8 @@ FORMS = {
 forms = pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 
 
-def detect(reference, result, precision="fp32", probes=None, **rule):
-    return verdict(reference, result, precision, probes, task="detection", **rule)
+def detect(reference, result, precision="fp32", reruns=None, **rule):
+    return verdict(reference, result, precision, reruns, task="detection", **rule)
 
 
 @forms
@@ -103,31 +103,25 @@ def test_matching_features_do_not_make_up_for_no_detections():
 
 
 @forms
-def test_a_box_at_the_threshold_is_no_alarm(form):
-    marginal = changed(ROWS, (3, 4), 0.50002)
-    assert detect(form(marginal), form(ROWS[:3])).status == "pass"
-    assert detect(form(ROWS[:3]), form(marginal)).status == "pass"
-    assert detect(form(ROWS), form(ROWS[:3]), score_threshold=0.62).status == "pass"
-    assert detect(form(marginal), form(ROWS[:3]), score_threshold=0.3).status == "fail"
+def test_a_box_at_a_declared_threshold_is_no_alarm(form):
+    marginal = changed(ROWS, (3, 4), 0.5002)
+    for sides in ((marginal, ROWS[:3]), (ROWS[:3], marginal)):
+        found = detect(*map(form, sides), "fp16", score_threshold=0.5)
+        assert found.status == "pass"
+        assert "1 box lay at the score threshold" in found.reason
+        assert detect(*map(form, sides), "fp16", score_threshold=0.49).status == "fail"
+        assert detect(*map(form, sides), "fp32", score_threshold=0.5).status == "fail"
 
 
-def test_a_round_score_above_other_boxes_is_not_the_threshold():
-    assert detect(changed(ROWS, (1, 4), 0.8), ROWS[[0, 2, 3]]).status == "fail"
-
-
-def test_a_round_score_is_not_enough_to_lose_most_boxes():
-    level = changed(ROWS, np.s_[:, 4], 0.9)
-    assert detect(level, level[:0]).reason == "ONNX found none of PyTorch's 4 boxes."
-    assert detect(level, level[:1]).status == "fail"
-
-
-def test_a_score_set_by_hand_is_not_taken_for_a_high_threshold():
-    assert detect(changed(ROWS, (3, 4), 0.6), ROWS[:3]).status == "fail"
-    assert detect(changed(ROWS, (3, 4), 0.60001), ROWS[:3]).status == "pass"
+@pytest.mark.parametrize("precision", ["fp32", "fp16", "int8"])
+@pytest.mark.parametrize("score", [0.25, 0.5, 0.50002, 0.6])
+def test_no_threshold_is_guessed(precision, score):
+    reference = changed(ROWS, (3, 4), score)
+    assert detect(reference, ROWS[:3], precision, FixedReruns(reference)).status == "fail"
 
 
 def test_only_a_marginal_box_compares_nothing():
-    assert detect(changed(OTHER, (0, 4), 0.25001), OTHER[:0]).status == "inconclusive"
+    assert detect(changed(OTHER, (0, 4), 0.25), OTHER[:0], score_threshold=0.25).status == "inconclusive"
 
 
 @forms
@@ -141,13 +135,13 @@ def test_a_tie_at_the_top_k_cut_is_no_alarm(form):
 def test_a_rerun_shows_ties_in_nms_and_at_an_unknown_threshold():
     rival = changed(ROWS, np.s_[1, :4], ROWS[1, :4] + 6)
     for result in (rival, ROWS[:3]):
-        assert detect(ROWS, result, probes=FixedProbes(nudged=[ROWS, result])).status == "pass"
-        assert detect(ROWS, result, probes=FixedProbes(nudged=[ROWS, ROWS])).status == "fail"
+        assert detect(ROWS, result, reruns=FixedReruns(ROWS, result)).status == "pass"
+        assert detect(ROWS, result, reruns=FixedReruns(ROWS, ROWS)).status == "fail"
 
 
 def test_no_rerun_excuses_the_loss_of_everything():
-    probes = FixedProbes(nudged=[ROWS[:0]])
-    assert (detect(ROWS, ROWS[:0], probes=probes).status, probes.calls) == ("fail", [])
+    reruns = FixedReruns(ROWS[:0])
+    assert (detect(ROWS, ROWS[:0], reruns=reruns).status, reruns.calls) == ("fail", [])
 
 
 def test_boxes_do_not_match_across_the_batch():
@@ -192,12 +186,32 @@ def crowd(count, seed):
     return np.column_stack(columns).astype(np.float32)
 
 
-def test_in_a_long_list_only_a_box_with_a_rival_may_go_unexplained():
-    grid = np.float32([[100 * n, 0, 100 * n + 50, 50, 0.9 - n / 97, 1] for n in range(40)])
-    reference = np.vstack([np.float32([[0, 20, 50, 70, 0.85, 1]]), grid])
-    assert detect(reference, grid, "fp16").status == "pass"
-    assert detect(reference, grid).status == "fail"
-    assert detect(reference, np.delete(reference, 9, axis=0), "fp16").status == "fail"
+@pytest.mark.parametrize("precision", ["fp16", "int8"])
+def test_a_long_list_excuses_nothing(precision):
+    grid = np.float32([[100 * n, 0, 100 * n + 50, 50, 0.97 - n / 97, 1] for n in range(40)])
+    faults = (
+        changed(grid, (0, 4), 0.01),
+        changed(grid, np.s_[0, [0, 2]], [17, 67]),
+        np.vstack([grid, grid[:1] + np.float32([3, 3, 3, 3, -0.001, 0])]),
+    )
+    for result in faults:
+        found = detect(grid, result, precision, FixedReruns(grid))
+        assert (found.status, found.outputs[0].view, found.outputs[0].budget) == ("fail", "boxes", 0)
+
+
+def test_a_rerun_that_moves_a_small_box_as_far_excuses_it():
+    reference = np.vstack([ROWS, np.float32([[20, 20, 26, 26, 0.5, 1]])])
+    result = changed(reference, (4, 0), 20.6)
+    assert detect(reference, result, "fp16", FixedReruns(changed(reference, (4, 2), 25.7))).status == "pass"
+    assert detect(reference, result, "fp16", FixedReruns(reference)).status == "fail"
+
+
+def test_a_rerun_of_a_mask_follows_its_box():
+    masks = normal(4, 16, 16) * np.float32([1, 1, 1, 1e-4])[:, None, None]
+    reference, result = (split(ROWS) | {"0.masks": each} for each in (masks, noisy(masks, 2e-3)))
+    turned = split(ROWS[::-1]) | {"0.masks": noisy(masks, 2e-3, seed=5)[::-1]}
+    assert detect(reference, result, "fp16", FixedReruns(turned)).status == "pass"
+    assert detect(reference, result, "fp16", FixedReruns(reference)).status == "fail"
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from tests.support.verdicts import FixedProbes, ModelProbes, changed, noisy, normal, verdict
+from parity.report.schema import Excuse
+from tests.support.verdicts import FixedReruns, changed, noisy, normal, reruns_of, verdict
 
 SCENE = gaussian_filter(normal(1, 4, 96, 96), (0, 0, 3, 3))
 
@@ -25,7 +26,7 @@ def argmax(x, nudge=None):
 def test_ids_and_counts_are_exact(precision, reference, result):
     assert verdict(reference, reference, precision).status == "pass"
     assert verdict(reference, result, precision).status == "fail"
-    assert verdict(reference, result, precision, FixedProbes(reference, [reference] * 3)).status == "fail"
+    assert verdict(reference, result, precision, FixedReruns(reference)).status == "fail"
 
 
 def test_the_error_of_integers_is_the_share_that_differs():
@@ -35,13 +36,33 @@ def test_the_error_of_integers_is_the_share_that_differs():
     assert verdict(np.arange(4), np.arange(4) + 1, atol=1).status == "pass"
 
 
-@pytest.mark.parametrize("decide", [argmax, lambda x: x > 0, lambda x: (x > 0).astype(np.float32)])
-def test_labels_follow_a_tie_in_the_scores_beside_them(decide):
-    logits = np.float32([[2, 2.001, -1], [0.0001, 3, -2]])
-    rounded = np.float32([[2.001, 2, -1], [-0.0001, 3, -2]])
-    reference = {"logits": logits, "label": decide(logits)}
-    assert verdict(reference, {"logits": rounded, "label": decide(rounded)}, "fp16").status == "pass"
-    assert verdict(reference, {"logits": logits, "label": decide(-logits)}, "fp16").status == "fail"
+@pytest.mark.parametrize("decide", [argmax, lambda x: x > 2, lambda x: (x > 2).astype(np.float32)])
+def test_a_tie_needs_a_rerun_that_breaks_it(decide):
+    logits = np.float32([[2.0001, 2.0003, -1.1], [0.1, 3.1, -2.1]])
+    rounded = decide(np.float32([[2.0003, 1.9999, -1.1], [0.1, 3.1, -2.1]]))
+    reruns = reruns_of(lambda x, _: decide(x), [logits])
+    found = verdict(decide(logits), rounded, "fp16", reruns)
+    assert (found.status, found.outputs[0].excuses) == ("pass", [Excuse(kind="tie", count=1)])
+    assert "1 label changed at a tie" in found.reason
+    assert verdict(decide(logits), rounded, "fp16").status == "fail"
+    assert verdict(decide(logits), decide(-logits), "fp16", reruns).status == "fail"
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16", "int8"])
+@pytest.mark.parametrize("labels", [np.float32([20001, 28003, 15005]), (np.arange(4096) // 28).astype(np.uint8)])
+def test_labels_that_are_off_by_one_are_not_a_small_error(precision, labels):
+    assert verdict(labels, labels + 1, precision, FixedReruns(labels)).status == "fail"
+
+
+def test_a_long_ranking_may_reorder_what_nearly_ties():
+    def model(x, nudge=None):
+        return np.argsort(-x)[:, :200]
+
+    x = normal(2, 5000)
+    reruns, rounded = reruns_of(model, [x]), model(x.astype(np.float16))
+    assert (rounded != model(x)).mean() > 0.1
+    assert verdict(model(x), rounded, "fp16", reruns).status == "pass"
+    assert verdict(model(x), np.roll(rounded, 1, axis=1), "fp16", reruns).status == "fail"
 
 
 def test_top_k_may_order_equal_scores_either_way():
@@ -57,11 +78,11 @@ def test_top_k_may_order_equal_scores_either_way():
 
 def test_a_rerun_tells_a_tie_from_a_wrong_label():
     x = np.float32([[2, 2.0001, -1], [0, 3, 1], [5, 0, 1]])
-    probes = ModelProbes(argmax, [x])
-    found = verdict(argmax(x), np.array([0, 1, 0]), "fp16", probes)
-    assert (found.status, found.outputs[0].finding) == ("pass", "ties flip 1 value")
-    assert verdict(argmax(x), np.array([2, 1, 0]), "fp16", probes).status == "fail"
-    assert verdict(argmax(x), np.array([1, 2, 0]), "fp16", probes).status == "fail"
+    reruns = reruns_of(argmax, [x])
+    found = verdict(argmax(x), np.array([0, 1, 0]), "fp16", reruns)
+    assert found.status == "pass"
+    assert verdict(argmax(x), np.array([2, 1, 0]), "fp16", reruns).status == "fail"
+    assert verdict(argmax(x), np.array([1, 2, 0]), "fp16", reruns).status == "fail"
 
 
 def test_a_different_rule_for_exact_ties_is_a_fault():
@@ -69,7 +90,7 @@ def test_a_different_rule_for_exact_ties_is_a_fault():
         return np.rint(x).astype(np.int64)
 
     x = np.arange(20, dtype=np.float32) / 2
-    assert verdict(model(x), np.floor(x + 0.5).astype(np.int64), probes=ModelProbes(model, [x])).status == "fail"
+    assert verdict(model(x), np.floor(x + 0.5).astype(np.int64), reruns=reruns_of(model, [x])).status == "fail"
 
 
 def test_integers_too_fine_for_the_precision_are_not_ties():
@@ -77,32 +98,32 @@ def test_integers_too_fine_for_the_precision_are_not_ties():
         return x.astype(np.int64)
 
     x = np.arange(5000, 5200, dtype=np.float32)
-    assert verdict(model(x), model(x.astype(np.float16)), "fp16", ModelProbes(model, [x])).status == "fail"
+    assert verdict(model(x), model(x.astype(np.float16)), "fp16", reruns_of(model, [x])).status == "fail"
 
 
-@pytest.mark.parametrize("probes", [None, ModelProbes(lambda x, nudge: argmax(nudge(x + 0.2)), [SCENE])])
 @pytest.mark.parametrize("task", ["tensor", "segmentation"])
-def test_a_label_map_may_move_its_borders_but_not_gain_a_patch(probes, task):
+def test_a_label_map_may_move_its_borders_but_not_gain_a_patch(task):
+    reruns = reruns_of(lambda x, nudge: argmax(nudge(x + 0.4)), [SCENE])
     reference, rounded = argmax(SCENE), argmax(noisy(SCENE, 3e-3))
     assert (reference != rounded).sum() > 8
-    assert verdict(reference, rounded, "fp16", probes, task=task).status == "pass"
+    assert verdict(reference, rounded, "fp16", reruns, task=task).status == "pass"
     patch = np.s_[:, 10:22, 10:22]
-    assert verdict(reference, changed(rounded, patch, (reference[patch] + 1) % 4), "fp16", probes).status == "fail"
-    assert verdict(reference, changed(rounded, (0, 5, 5), 200), "fp16", probes).status == "fail"
-    assert verdict(reference, np.roll(reference, 1, axis=2), "fp16", probes, task=task).status == "fail"
+    assert verdict(reference, changed(rounded, patch, (reference[patch] + 1) % 4), "fp16", reruns).status == "fail"
+    assert verdict(reference, changed(rounded, (0, 5, 5), 200), "fp16", reruns).status == "fail"
+    assert verdict(reference, np.roll(reference, 1, axis=2), "fp16", reruns, task=task).status == "fail"
 
 
-def test_with_no_rerun_a_table_of_ids_is_not_a_map_and_a_mask_may_not_go_blank():
-    ids = np.random.default_rng(0).integers(10, size=(100, 100))
-    assert verdict(ids, changed(ids, (5, 5), ids[5, 6])).status == "fail"
+def test_with_no_rerun_not_even_a_border_may_move():
     mask = changed(np.zeros((64, 64), bool), np.s_[5:8, 5:8], True)
-    assert verdict(mask, changed(mask, (5, 8), True)).status == "pass"
-    assert verdict(mask, np.zeros_like(mask), "fp16").status == "fail"
+    assert verdict(mask, changed(mask, (5, 8), True), "fp16").status == "fail"
 
 
-def test_an_8_bit_image_may_be_a_level_off():
+def test_an_8_bit_image_may_be_a_level_off_where_rounding_makes_it_so():
+    def model(x, nudge=None):
+        return x.astype(np.uint8)
+
     pixels = 128 + 40 * normal(64, 64, 3).clip(-3, 3)
-    reference = pixels.astype(np.uint8)
-    assert verdict(reference, pixels.astype(np.float16).astype(np.uint8), "fp16").status == "pass"
-    assert verdict(reference, np.rint(pixels).astype(np.uint8)).status == "fail"
-    assert verdict(reference, reference[..., ::-1], "fp16").status == "fail"
+    reruns = reruns_of(model, [pixels])
+    assert verdict(model(pixels), model(pixels.astype(np.float16)), "fp16", reruns).status == "pass"
+    assert verdict(model(pixels), model(np.rint(pixels)), "fp16", reruns).status == "fail"
+    assert verdict(model(pixels), model(pixels)[..., ::-1], "fp16", reruns).status == "fail"

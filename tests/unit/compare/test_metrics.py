@@ -92,5 +92,5 @@ def test_unmatched_rules_are_listed():
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_the_manual_states_the_budgets(precision):
     limits = budget(precision)
-    row = f"| `{precision}` | {limits.relative:g} | {limits.peak:g} | {limits.channel:g} | {100 * limits.flips:g}% |"
+    row = f"| `{precision}` | {limits.relative:g} | {limits.peak:g} | {limits.part:g} | {100 * limits.flips:g}% |"
     assert row in (Path(__file__).parents[3] / "docs" / "verdicts.md").read_text(encoding="utf-8")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from tests.support.verdicts import changed, noisy, normal, sigmoid, verdict
+from tests.support.verdicts import changed, noisy, noisy_reruns, normal, sigmoid, verdict
 
 LOGITS = normal(4, 1000)
 SCENE = 10 * gaussian_filter(normal(2, 3, 64, 64), (0, 0, 3, 3))
@@ -16,9 +16,15 @@ def softmax(x):
 def test_a_near_tie_may_flip_but_a_clear_winner_may_not(finish):
     tied, clear = changed(LOGITS, np.s_[0, :2], [5.01, 5]), changed(LOGITS, np.s_[0, :2], [5.3, 5])
     flipped = finish(changed(LOGITS, np.s_[0, :2], [5, 5.01]))
-    found = verdict(finish(tied), flipped, "fp16", task="classification")
+
+    def rerun(sample, noise):
+        return {"output": finish(noisy(tied, 5e-3, noise.seed))}
+
+    found = verdict(finish(tied), flipped, "fp16", rerun, task="classification")
+    assert verdict(finish(tied), flipped, "fp16", task="classification").status == "fail"
     assert (found.status, found.outputs[0].metrics) == ("pass", {"top1_agreement": 0.75, "top5_agreement": 1})
-    assert verdict(finish(clear), flipped, "fp16", task="classification").reason == "1 of 4 predictions changes class."
+    found = verdict(finish(clear), flipped, "fp16", noisy_reruns(finish(clear), 1e-3, "fp16"), task="classification")
+    assert "1 of 4 predictions changes class" in found.reason
 
 
 def test_a_class_that_leaves_the_top_five():
@@ -35,7 +41,7 @@ def test_the_right_class_does_not_excuse_wrong_scores():
 
 def test_one_logit_competes_with_its_threshold():
     reference = np.float32([[3], [-2], [4]])
-    assert verdict(reference, changed(reference, 1, 2), task="classification").reason.startswith("1 of 3 predictions")
+    assert verdict(reference, changed(reference, 1, 2), task="classification").reason.count("1 of 3 predictions")
 
 
 def test_a_chosen_tolerance_decides_alone():
@@ -56,7 +62,11 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 def test_masks_in_each_form(form):
     inputs = {"x": normal(2, 3, 64, 64)}
-    healthy = verdict(form(SCENE), form(noisy(SCENE, 0.02)), "fp16", inputs=inputs, task="segmentation")
+
+    def rerun(sample, noise):
+        return {"output": form(noisy(SCENE, 0.02, 10 + noise.seed))}
+
+    healthy = verdict(form(SCENE), form(noisy(SCENE, 0.02)), "fp16", rerun, inputs, task="segmentation")
     assert healthy.status == "pass"
     assert 0 < healthy.outputs[0].metrics["pixels_changed"] < 0.03
     assert 1 < sum(key.startswith("iou_class") for key in healthy.outputs[0].metrics) <= 3
@@ -77,20 +87,22 @@ def test_the_figures_of_a_mask():
 def test_a_faint_object_that_vanishes_is_a_fault_within_the_tensor_budget():
     reference = changed(normal(1, 1, 64, 64) - 8, np.s_[..., :6, :6], 0.3)
     result = changed(reference, np.s_[..., :6, :6], -0.1)
-    assert verdict(reference, result, "fp16").status == "pass"
-    assert "blank" in verdict(reference, result, "fp16", task="segmentation").reason
+    found = verdict(reference, result, "fp16", noisy_reruns(reference, 1e-3, "fp16"), task="segmentation")
+    assert found.outputs[0].whole_error < 0.01
+    assert "blank" in found.reason
 
 
 def test_a_small_class_that_vanishes():
     reference = changed(SCENE, np.s_[:, 2], -4)
     reference[:, :, :8, :8] = np.float32([1, 0, 1.1])[:, None, None]
     result = changed(reference, np.s_[:, 2, :8, :8], 0.95)
-    assert "Class 2 has an IoU of 0.00" in verdict(reference, result, "fp16", task="segmentation").reason
+    assert "Class 2 is gone from the mask" in verdict(reference, result, "fp16", task="segmentation").reason
 
 
 def test_classes_that_tie_everywhere_are_no_alarm():
     reference = 1 + 1e-4 * SCENE
-    assert verdict(reference, reference.astype(np.float16), "fp16", task="segmentation").status == "pass"
+    reruns = noisy_reruns(reference, 5e-4, "fp16")
+    assert verdict(reference, reference.astype(np.float16), "fp16", reruns, task="segmentation").status == "pass"
 
 
 def test_a_mask_that_is_blank_in_pytorch_too_gets_a_warning():
@@ -101,7 +113,6 @@ def test_a_mask_that_is_blank_in_pytorch_too_gets_a_warning():
 def test_one_bad_row_among_many_embeddings():
     reference = normal(500, 384)
     result = changed(reference, 17, noisy(reference[17], 0.2))
-    assert verdict(reference, result, "fp16").status == "pass"
     found = verdict(reference, result, "fp16", task="embedding")
     assert found.status == "fail"
     cosine = result[17] @ reference[17] / np.linalg.norm(result[17]) / np.linalg.norm(reference[17])

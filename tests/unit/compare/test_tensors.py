@@ -6,12 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from parity.compare.judge import Pair, judge
+from parity.compare.judge import judge
+from parity.compare.pairs import Pair
 from parity.compare.pictures import picture
 from parity.config.schema import OutputRule
 from parity.core.precisions import PRECISIONS, budget
 from parity.names import TASKS
-from tests.support.verdicts import FixedProbes, changed, noisy, normal, pairs_of, sigmoid, verdict
+from tests.support.verdicts import FixedReruns, changed, noisy, noisy_reruns, normal, pairs_of, verdict
 
 X = normal(8, 64)
 quick = settings(derandomize=True, deadline=None, max_examples=150)
@@ -111,8 +112,8 @@ def test_outputs_may_differ_between_samples_and_extra_ones_are_named():
 def test_one_wild_element_is_caught(precision, jump):
     reference = normal(500, 500)
     found = verdict(reference, changed(reference, (3, 3), reference[3, 3] + jump), precision)
-    assert found.outputs[0].rel_error < found.outputs[0].budget
-    assert found.reason.startswith("One value is off by")
+    assert found.outputs[0].whole_error < budget(precision).relative
+    assert (found.outputs[0].view, found.outputs[0].budget) == ("peak", budget(precision).peak)
 
 
 @pytest.mark.parametrize("fill", [-1e4, -1e9, 1e9, np.finfo(np.float32).min, -np.inf])
@@ -144,10 +145,16 @@ def test_a_large_offset_does_not_hide_the_loss_of_all_variation():
 
 def test_a_scalar_near_zero_takes_its_scale_from_the_other_samples():
     references = [np.float32(value) for value in (0.8, 0.002, -1.1)]
-    found = verdict(references, [value + np.float32(1e-3) for value in references], "fp16")
+    results = [value + np.float32(1e-3) for value in references]
+
+    def rerun(sample, noise):
+        return {"output": np.asarray(references[sample] + np.float32(2 * noise.level))}
+
+    assert verdict(references, results, "fp16").status == "fail"
+    found = verdict(references, results, "fp16", rerun)
     assert found.status == "pass"
     assert found.outputs[0].rel_error < found.outputs[0].budget
-    assert verdict(references, [references[0], np.float32(0.3), references[2]], "fp16").status == "fail"
+    assert verdict(references, [references[0], np.float32(0.3), references[2]], "fp16", rerun).status == "fail"
 
 
 @pytest.mark.parametrize("size", [1, 4, 64])
@@ -159,43 +166,84 @@ def test_one_huge_sample_does_not_lend_its_scale(size):
 
 def test_all_zero_references():
     zeros = X * 0
-    assert "tests little" in verdict(zeros, zeros).warnings[0]
-    assert verdict(zeros, X * 1e-8).status == "pass"
+    assert verdict(zeros, zeros).status == "inconclusive"
     assert "only zeros" in verdict(zeros, X * 1e-3).reason
     assert verdict([X * 1e-7, zeros], [X * 1e-7, X * 1e-8]).status == "fail"
 
 
-def test_a_sigmoids_tail_has_only_absolute_accuracy():
-    reference = sigmoid(X - 13)
-    assert verdict(reference, (reference - np.float32(0.5)) + np.float32(0.5)).status == "pass"
-    assert verdict(reference, reference * np.float32(1.002)).status == "fail"
-    assert verdict(reference / 1000, reference * 0).status == "fail"
-
-
-def test_pytorchs_own_error_widens_the_budget_up_to_a_cap():
+def test_rounding_that_a_rerun_shows_widens_the_fp32_budget_up_to_a_cap():
     result = noisy(X, 2e-3)
-    found = verdict(X, result, probes=FixedProbes(exact=noisy(X, 1e-3, seed=2)))
-    assert (found.status, found.outputs[0].budget) == ("pass", pytest.approx(4e-3, rel=0.2))
-    assert "widened" in found.warnings[0]
-    assert verdict(X, result, probes=FixedProbes(exact=noisy(X, 1e-7, seed=2))).status == "fail"
-    assert verdict(X, result, probes=FixedProbes(exact=X * np.nan)).status == "fail"
-    assert verdict(X, result, probes=FixedProbes()).status == "fail"
-    assert verdict(X, noisy(X, 0.02), probes=FixedProbes(exact=noisy(X, 0.1, seed=2))).status == "fail"
+    found = verdict(X, result, reruns=noisy_reruns(X, 1e-3, "fp32"))
+    assert (found.status, found.outputs[0].budget) == ("pass", 0.01)
+    assert "was accepted" in found.warnings[0]
+    assert "rounding moves 512 values as much" in found.reason
+    assert verdict(X, result, reruns=noisy_reruns(X, 1e-4, "fp32")).status == "fail"
+    assert verdict(X, result, reruns=FixedReruns(X * np.nan)).status == "fail"
+    assert verdict(X, result).status == "fail"
+    assert verdict(X, noisy(X, 0.02), reruns=noisy_reruns(X, 0.1, "fp32")).status == "inconclusive"
+
+
+def test_rounding_is_no_excuse_for_the_whole_in_a_reduced_precision():
+    assert verdict(X, noisy(X, 0.2), "fp16", noisy_reruns(X, 0.2, "fp16")).status == "fail"
 
 
 def test_an_output_that_is_only_noise_around_zero():
     reference, result = X * 1e-8, normal(8, 64, seed=5) * 1e-8
-    assert verdict(reference, result, probes=FixedProbes(exact=X * 1e-17)).status == "pass"
-    assert verdict(reference, result, probes=FixedProbes(exact=reference)).status == "fail"
+    found = verdict(reference, result, reruns=noisy_reruns(reference, 1, "fp32"))
+    assert (found.status, found.outputs[0].finding) == ("inconclusive", "only rounding noise, in PyTorch itself")
+    assert verdict(reference, X, reruns=noisy_reruns(reference, 1, "fp32")).status == "fail"
+    assert verdict(reference, result, reruns=FixedReruns(reference)).status == "fail"
+
+
+@pytest.mark.parametrize("result", [X, noisy(X, 1e-6), X[:1], X * np.nan])
+def test_no_rerun_is_asked_for_where_none_could_matter(result):
+    reruns = FixedReruns(X)
+    verdict(X, result, reruns=reruns)
+    assert reruns.calls == []
+
+
+def test_a_pass_with_far_more_error_than_rounding_explains_gets_a_warning():
+    quiet, loud = (verdict(X, X * 1.03, "fp16", noisy_reruns(X, level, "fp16")) for level in (0.02, 1e-3))
+    assert (quiet.status, quiet.warnings, loud.status) == ("pass", [], "pass")
+    assert "rounding explains only about" in loud.warnings[0]
+
+
+def test_an_old_fault_does_not_keep_the_values_from_being_compared():
+    for result, first in ((-X.astype(np.float64), "dtype"), (changed(-X, (0, 0), np.nan), "nan")):
+        kinds = [finding.kind for finding in verdict(X, result).findings]
+        assert kinds[:2] == [first, "whole"]
+
+
+INPUTS = [{"x": normal(4, seed=seed)} for seed in range(3)]
 
 
 @pytest.mark.parametrize(
-    "result", [{"a": X, "b": X}, {"a": X * 2, "b": X}, {"a": X * 1.001, "b": X * 2}, {"a": X * 1.001, "b": X[:1]}]
+    ("precision", "variation", "constant", "correct"),
+    [("fp32", 1e-5, "fail", "pass"), ("fp16", 0.02, "fail", "pass"), ("fp16", 1e-5, "inconclusive", "inconclusive")],
 )
-def test_probes_run_only_when_they_could_change_the_verdict(result):
-    probes = FixedProbes(exact={"a": X, "b": X})
-    verdict({"a": X, "b": X}, result, probes=probes)
-    assert probes.calls == []
+def test_a_graph_that_ignores_its_input_never_passes(precision, variation, constant, correct):
+    references = [X + variation * normal(8, 64, seed=seed) for seed in (1, 2, 3)]
+    level = budget(precision).step
+    reruns, rounded = noisy_reruns(references, level, precision), np.float32 if precision == "fp32" else np.float16
+    assert verdict(references, [X] * 3, precision, reruns, INPUTS).status == constant
+    results = [(each if variation > level else X).astype(rounded) for each in references]
+    assert verdict(references, results, precision, reruns, INPUTS).status == correct
+
+
+def test_outputs_that_do_not_depend_on_the_inputs_are_inconclusive():
+    found = verdict([X] * 3, [X] * 3, inputs=INPUTS)
+    assert (found.status, "barely depend on the inputs" in found.reason) == ("inconclusive", True)
+    assert verdict([np.array([7])] * 3, [np.array([7])] * 3, inputs=INPUTS).status == "inconclusive"
+    assert verdict([X] * 3, [X] * 3, inputs=INPUTS[:1] * 3).status == "pass"
+    beside = [{"anchors": X, "y": X * seed} for seed in (1, 2, 3)]
+    found = verdict(beside, beside, inputs=INPUTS)
+    assert (found.status, "`anchors`" in found.warnings[0]) == ("pass", True)
+
+
+def test_fp32_warns_when_only_a_tolerance_passes_it():
+    assert "Only the tolerance" in verdict(X, X * 1.17, max_error=0.3).warnings[0]
+    assert verdict(X, noisy(X, 1e-6), max_error=0.3).warnings == []
+    assert verdict(X, X * 1.17, "int8", max_error=0.3).warnings == []
 
 
 @quick

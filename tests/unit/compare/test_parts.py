@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from parity.core.precisions import budget
-from tests.support.verdicts import ModelProbes, changed, noisy, normal, sigmoid, verdict
+from tests.support.verdicts import changed, noisy, noisy_reruns, normal, reruns_of, sigmoid, verdict
 
 
 def rows(count, seed=0, classes=2):
@@ -25,10 +25,33 @@ def test_scores_lost_beside_boxes_on_any_axis(precision, arrange):
     assert found.status == "fail"
 
 
-def test_the_finding_names_the_channels():
+def test_the_figure_that_is_shown_is_the_one_that_failed():
     reference = rows(36)
     found = verdict(reference, quantised(reference), "int8")
-    assert found.reason == "The small values at indices 4 to 5 of axis 1 are off by 100% of their size."
+    (output,) = found.outputs
+    assert found.reason.startswith("The values under 3")
+    assert (output.view, output.budget) == ("small-values", budget("int8").part)
+    assert output.whole_error < budget("int8").relative < output.budget < output.rel_error
+
+
+@pytest.mark.parametrize("fill", [-100, -1e3, -5e3])
+@pytest.mark.parametrize(("precision", "factor"), [("fp32", 1.05), ("fp16", 1.3), ("int8", -1)])
+def test_logits_scattered_among_moderate_fills(fill, precision, factor):
+    logits, masked = normal(32, 64), normal(32, 64, seed=9) > 0
+    reference = changed(logits, masked, fill)
+    assert verdict(reference, changed(noisy(logits, 1e-7), masked, fill), precision).status == "pass"
+    assert verdict(reference, changed(factor * logits, masked, fill), precision).status == "fail"
+
+
+def test_one_token_beside_a_massive_activation():
+    reference = changed(normal(1, 512, 64), (0, 0, 0), 3e3)
+    found = verdict(reference, changed(reference, np.s_[:, -1], 0), "fp16")
+    assert found.reason == "The values at index 511 of axis 1 are off by 100% of their size."
+
+
+def test_one_row_that_loses_its_spread_beside_rows_with_other_offsets():
+    reference = normal(16, 500) - 10 * np.arange(5, 21, dtype=np.float32)[:, None]
+    assert verdict(reference, changed(reference, 9, reference[9, ::-1]), "fp16").outputs[0].view == "spread"
 
 
 def test_one_score_of_many_classes_is_lost():
@@ -50,7 +73,7 @@ def test_a_small_channel_that_is_only_scaled(width):
     assert verdict(reference, changed(reference, np.s_[:, 3], 1.3 * reference[:, 3]), "fp16").status == "fail"
 
 
-def test_one_row_in_each_sample_is_enough_when_pooled():
+def test_one_row_is_enough():
     references = [rows(1, seed, classes=1) for seed in range(3)]
     found = verdict(references, [changed(one, (0, 4), 0) for one in references], "int8")
     assert found.status == "fail"
@@ -78,12 +101,14 @@ def test_boxes_and_scores_in_fp16_are_fine():
 def test_a_channel_of_noise_around_zero_is_no_alarm(precision, level, size):
     reference = normal(100, 6)
     reference[:, 2] *= size
-    assert verdict(reference, noisy(reference, level), precision).status == "pass"
+    found = verdict(reference, noisy(reference, level), precision, noisy_reruns(reference, level, precision))
+    assert found.status == "pass"
+    assert [excuse.kind for excuse in found.outputs[0].excuses] == ["rounding"] * bool(size)
 
 
 def test_garbage_in_padding_that_should_be_zero():
     reference = changed(normal(400, 64), 7, 0)
-    assert "no longer zero" in verdict(reference, changed(reference, 7, 0.3), "fp16").reason
+    assert "index 7 of axis 0" in verdict(reference, changed(reference, 7, 0.3), "fp16").reason
 
 
 @pytest.mark.parametrize(("precision", "level"), [("fp32", 1e-6), ("fp16", 5e-3), ("int8", 0.02)])
@@ -94,7 +119,7 @@ def test_probabilities_near_zero_are_no_alarm(precision, level):
     assert verdict(sigmoid(logits), result, precision).status == "pass"
 
 
-@pytest.mark.parametrize(("precision", "level"), [("fp32", 1e-6), ("fp16", 2e-3), ("int8", 0.02)])
+@pytest.mark.parametrize(("precision", "level"), [("fp32", 1e-6), ("fp16", 1e-3), ("int8", 0.02)])
 @pytest.mark.parametrize("variation", [1, 0.01])
 @pytest.mark.parametrize("activation", [np.asarray, lambda x: x.clip(min=0)])
 def test_channels_that_are_small_by_chance_are_no_alarm(precision, level, variation, activation):
@@ -104,12 +129,12 @@ def test_channels_that_are_small_by_chance_are_no_alarm(precision, level, variat
         samples = [centre + variation * normal(1 + seed % 4, 16, seed=seed * 3 + n) for n in range(3)]
 
         def model(x, nudge=np.asarray, weights=weights):
-            return activation(x @ nudge(weights))
+            return activation(nudge(x @ nudge(weights)))
 
         references = [model(x) for x in samples]
         results = [activation(noisy(x @ weights, level, seed=n)) for n, x in enumerate(samples)]
-        found = verdict(references, results, precision, ModelProbes(model, samples))
-        assert "small values" not in found.reason or found.outputs[0].rel_error > budget(precision).relative, seed
+        found = verdict(references, results, precision, reruns_of(model, samples))
+        assert found.status != "fail" or found.outputs[0].view in ("whole", "peak"), seed
 
 
 def test_a_rerun_does_not_excuse_a_small_channel_that_is_stable():
@@ -118,4 +143,4 @@ def test_a_rerun_does_not_excuse_a_small_channel_that_is_stable():
 
     x = normal(100, 5)
     result = changed(model(x), np.s_[:, 4], 0.25)
-    assert verdict(model(x), result, "int8", ModelProbes(model, [x])).status == "fail"
+    assert verdict(model(x), result, "bf16", reruns_of(model, [x])).status == "fail"

@@ -1,0 +1,104 @@
+"""Scores that pick a class, for a row or a pixel. A class may change only where the scores show a tie."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from parity.arrays import Array
+from parity.compare.evidence import rounding_explains
+from parity.compare.metrics import Measurement, blocks, measure, widen
+from parity.compare.pairs import Fault, Sample
+from parity.core.budgets import Budget
+
+_TIE = 8
+"""Two scores tie within this many times the noise: their own error, as far as rounding explains it."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How an output's numbers become classes: an argmax over `axis`, a threshold at `cut`, or as they are."""
+
+    axis: int | None = None
+    cut: float | None = None
+
+    def labels(self, values: Array) -> Array:
+        if self.axis is not None:
+            return np.asarray(values.argmax(self.axis))
+        return np.asarray(values if self.cut is None else values > self.cut).astype(np.int64)
+
+
+@dataclass(frozen=True)
+class Contests:
+    """The places where the class changes, as flat positions among the scores."""
+
+    winners: Array
+    rivals: Array | float
+    """Or the threshold."""
+
+    def margins(self, values: Array) -> Array:
+        rivals = self.rivals if isinstance(self.rivals, float) else widen(values.flat[self.rivals])
+        return np.asarray(widen(values.flat[self.winners]) - rivals)
+
+
+@dataclass
+class Seen:
+    """What a task makes of one sample."""
+
+    phrase: str = ""
+    """What a person would see, if anything changed."""
+    contests: Contests | None = None
+    decisions: int = 1
+    """How many pixels or rows could have changed."""
+    faults: list[Fault] = field(default_factory=list)
+    varied: bool = False
+    """The reference is a picture, not one flat colour."""
+
+
+class Task(Protocol):
+    def observe(self, sample: Sample, found: Measurement) -> Seen | None:
+        """None when the task does not fit the output."""
+
+    def conclude(self) -> tuple[dict[str, float | None], str]:
+        """The figures over all samples, and the finding if the output passes."""
+
+
+def contests(result: Array, reference: Array, how: Reading) -> Contests | None:
+    """None where the values are the classes themselves, and have no margins."""
+    if how == Reading():
+        return None
+    winners: list[Array] = []
+    rivals: list[Array] = []
+    for index in blocks(reference.shape, whole=how.axis):
+        ours, theirs = how.labels(result[index]), how.labels(reference[index])
+        where = list(np.nonzero(ours != theirs))
+        for found, labels in ((winners, theirs), (rivals, ours)):
+            at = where if how.axis is None else [*where[: how.axis], labels[ours != theirs], *where[how.axis :]]
+            places = [within + part.start for within, part in zip(at, index, strict=True)]
+            found.append(np.ravel_multi_index(places, reference.shape))
+    return Contests(np.concatenate(winners), np.concatenate(rivals) if how.cut is None else how.cut)
+
+
+def count_decisive(changed: Contests, sample: Sample, found: Measurement, budget: Budget) -> int:
+    """How many of the changes are no tie."""
+    reference = sample.reference
+    margins = changed.margins(reference)
+    apart = ~(np.abs(margins) <= budget.step * np.abs(widen(reference.flat[changed.winners])))
+    if not apart.any():
+        return 0
+    if (run := sample.rerun(budget.noise(0))) is not None:
+        apart &= np.abs(margins) > _TIE * min(found.body.rms_error, measure(run, reference).body.rms_error)
+    if not apart.any():
+        return 0
+
+    def moved(run: Array) -> Array:
+        return np.asarray(np.abs(changed.margins(run) - margins)[apart])
+
+    return int((~rounding_explains(sample, budget, np.abs(margins[apart]), moved)).sum())
+
+
+def as_rows(values: Array) -> Array:
+    """The array with its classes or features last, also when a pooling left axes of size 1 behind them."""
+    while values.ndim > 2 and values.shape[-1] == 1:
+        values = values[..., 0]
+    return np.atleast_2d(values)

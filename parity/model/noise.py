@@ -1,0 +1,44 @@
+"""Noise that stands in for rounding, in a rerun that shows what rounding alone can do to a model's outputs."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from parity.arrays import Array
+from parity.core.budgets import Noise
+
+_EXACT_BELOW = 2**20
+_OF_ONE_ADDITION = 2**-23
+"""Every runtime sums in fp32 at best, and its error grows with the root of the number of terms."""
+
+
+class Disturbance:
+    def __init__(self, noise: Noise, *seeds: int) -> None:
+        self._noise, self._generator = noise, np.random.default_rng([noise.seed, *seeds])
+
+    @np.errstate(all="ignore")
+    def __call__(self, values: Array, terms: float = 1) -> Array:
+        """`terms` is how many numbers were summed for each of the values."""
+        if values.dtype.kind != "f" or not values.size:
+            return values
+        level = math.copysign(max(abs(self._noise.level), _OF_ONE_ADDITION * math.sqrt(terms)), self._noise.level)
+        shift = np.asarray(self._generator.random(values.shape, np.float32))
+        shift -= 0.5
+        shift *= level * math.sqrt(12)
+        if self._noise.integer:
+            finite = np.nan_to_num(values, posinf=0, neginf=0)
+            shift *= (float(finite.max()) - float(finite.min())) / 2
+            shift *= values != 0
+        else:
+            # Whole numbers, halves and the like are exact in every format: labels, masks, ties that are meant.
+            sixteenths = values * np.float32(16)
+            shift *= (np.rint(sixteenths) != sixteenths) | (np.abs(sixteenths) >= _EXACT_BELOW)
+            shift *= values
+        np.copyto(shift, 0, where=~np.isfinite(shift))
+        return np.asarray(values + shift, values.dtype)
+
+
+def disturbances(noise: Noise, sample: Path) -> tuple[Disturbance, Disturbance]:
+    """One for the weights, which are rounded alike for every sample, and one for this sample's values."""
+    return Disturbance(noise), Disturbance(noise, 1 + int(sample.name))
