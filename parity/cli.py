@@ -36,10 +36,22 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    command = arguments[0] if arguments else None
+    try:
+        return build_parser(command).parse_args(arguments)
+    except SystemExit as stop:
+        if stop.code and command in ("check", "compare"):
+            from parity.commands.measuring import clear_stale_report
+
+            clear_stale_report(arguments)
+        raise
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
-    args = build_parser(arguments[0] if arguments else None).parse_args(arguments)
     try:
+        args = _parse(arguments)
         return int(args.run(args))
     except ParityError as error:
         print(f"onnx-parity: {error}", file=sys.stderr)

@@ -48,7 +48,7 @@ def editor_schema() -> Schema:
     """The clean form, and the shorthands that the manual shows."""
     schema = clean_schema()
     definitions = schema["$defs"]
-    for section in (schema, definitions["ModelSpec"]):
+    for section in (schema, definitions["ModelSpec"], definitions["Override"]):
         widen_settings(section["properties"])
     model, item = definitions["ModelSpec"]["properties"], definitions["InputSpec"]["properties"]
     allow(model["inputs"]["additionalProperties"], {"type": ["array", "string"]})
@@ -68,11 +68,12 @@ def widen_settings(keys: Schema) -> None:
     by_provider = {"type": "object", "propertyNames": provider, "additionalProperties": options}
     source = {"anyOf": [{"enum": list(EXPORTERS)}, {"type": "string", "pattern": r"\.onnx$|.:."}]}
     keys["provider_options"] |= by_provider
-    keys["providers"]["items"] = {"anyOf": [provider, by_provider]}
-    keys["precisions"]["items"] = precision
+    if "providers" in keys:
+        keys["providers"]["items"] = {"anyOf": [provider, by_provider]}
+        keys["precisions"]["items"] = precision
     keys["export"] |= {"propertyNames": precision, "additionalProperties": source}
     allow(keys["export"], source)
-    for key in ("providers", "precisions", "keep_fp32", "disabled_optimizers"):
+    for key in keys.keys() & {"providers", "precisions", "keep_fp32", "disabled_optimizers", "select"}:
         allow(keys[key], keys[key]["items"])
 
 
@@ -123,6 +124,7 @@ def config_tables() -> dict[str, str]:
         "settings": key_table(model, Settings.model_fields),
         "model": key_table(model, [key for key in ModelSpec.model_fields if key not in Settings.model_fields]),
         "input": key_table(definitions["InputSpec"]),
+        "override": key_table(definitions["Override"]),
         "output": key_table(definitions["OutputRule"]),
         "limits": table(
             ["What", "Limit"],

@@ -1,5 +1,6 @@
 """Making a worker import the base's code in place of the checkout's. Uses the standard library only."""
 
+import filecmp
 import importlib
 import os
 import pkgutil
@@ -9,11 +10,14 @@ from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from parity.baseline.generated import Sources
 from parity.baseline.installs import installs, library_folders
 
 _OURS = ("parity", "__main__", "__mp_main__")
+_OUR_FOLDER = f"{Path(__file__).parents[1]}{os.sep}"
+_NOT_MOVED = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "TMPDIR", "HOME")
 
 
 def redirect_imports(checkout: Path, tree: Path) -> None:
@@ -26,6 +30,11 @@ def redirect_imports(checkout: Path, tree: Path) -> None:
     sys.path[:] = map(finder.moved, before)
     sys.meta_path.insert(0, finder)
     importlib.invalidate_caches()
+    # Such as GITHUB_WORKSPACE. Programs and libraries that are installed in the checkout stay where they are.
+    for name, value in os.environ.items():
+        if value.startswith(os.sep) and name not in _NOT_MOVED and os.path.lexists(moved := finder.moved(value)):
+            os.environ[name] = moved
+    sys.addaudithook(finder.refuse_head_files)
 
     # A Python process that the user's code starts has no finder, but PYTHONPATH comes before what is installed.
     inherited = [finder.moved(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
@@ -42,6 +51,7 @@ class _BaseFinder:
 
     def __init__(self, checkout: Path, tree: Path) -> None:
         self._checkout, self._tree = checkout, tree
+        self._is_comparing = False
         self._sources = Sources(checkout, tree)
         self._not_head = tuple(f"{folder}{os.sep}" for folder in (*library_folders(checkout, tree), tree))
         installed = list(installs(checkout, tree))
@@ -52,6 +62,24 @@ class _BaseFinder:
     def moved(self, entry: str) -> str:
         """The base's counterpart of a path in the checkout. Any other path is returned as it is."""
         return str(self._counterpart(entry) or entry)
+
+    def refuse_head_files(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Code that has the checkout's path from elsewhere would measure the pull request a second time."""
+        if event != "open" or self._is_comparing or not isinstance(arguments[0], str | os.PathLike):
+            return
+        path = os.fsdecode(arguments[0])
+        if not path.startswith(f"{self._checkout}{os.sep}") or path.startswith(_OUR_FOLDER):
+            return
+        self._is_comparing = True
+        try:
+            own = self._counterpart(path)
+            differs = own and own.is_file() and Path(path).is_file() and not filecmp.cmp(own, path)
+        finally:
+            self._is_comparing = False
+        if differs:
+            raise RuntimeError(
+                f"the base reads the pull request's `{path}`. Name it relative to the code or the config"
+            )
 
     def holds_head(self, module: object) -> bool:
         # `getattr` would wake lazy modules.

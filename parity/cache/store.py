@@ -49,10 +49,21 @@ def size_limit(environ: Mapping[str, str]) -> float:
 class Cache:
     """Never fails a run: what cannot be read is recomputed, and what cannot be written is not kept."""
 
-    def __init__(self, folder: Path, scope: str, limit: float) -> None:
-        self._folder, self._limit = folder, limit
+    def __init__(self, folder: Path, scope: str, limit: float, base_scope: str | None = None) -> None:
+        self._folder, self._limit, self._base_scope = folder, limit, base_scope or scope
         self._entries = folder / scope / "entries"
         self._engines = folder / scope / "engines"
+
+    @classmethod
+    def of(cls, folder: Path, environ: Mapping[str, str]) -> "Cache":
+        branch = environ.get("GITHUB_BASE_REF")
+        pushed = {"GITHUB_REPOSITORY": environ.get("GITHUB_REPOSITORY", ""), "GITHUB_REF": f"refs/heads/{branch}"}
+        return cls(folder, scope_of(environ), size_limit(environ), scope_of(pushed) if branch else None)
+
+    @property
+    def of_base_branch(self) -> "Cache":
+        """For a pull request: what pushes to its base branch stored. That code was merged, so it may be read."""
+        return Cache(self._folder, self._base_scope, self._limit)
 
     def engine_folder(self, key: str) -> Path:
         with contextlib.suppress(OSError):

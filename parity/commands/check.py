@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from parity.baseline.commits import find_revisions, repository_root
+from parity.cache.store import key_of
 from parity.commands import measuring
 from parity.config.load import find_config, load_project, select
 from parity.github.forks import refuse_fork_code
@@ -39,7 +40,8 @@ def run(args: argparse.Namespace) -> int:
     }
     if args.shard:
         index, count = args.shard
-        facts["shard"] = Shard(index=index, count=count, models=list(models))
+        matrix = key_of({name: declared.spec for name, declared in models.items()})
+        facts["shard"] = Shard(index=index, count=count, models=list(models), matrix=matrix)
         share = plan.shard(models, index, count)
         models = {name: declared for name, declared in models.items() if name in share}
     base = None

@@ -17,6 +17,9 @@ from parity.github.workflow import ID_PATTERN, SUMMARY_BYTES, Workflow
 from parity.report.load import load_report
 from parity.report.markdown import render
 from parity.report.schema import Report
+from parity.report.standing import Standing, standing
+
+_REGRESSIONS = (Standing.REGRESSED, Standing.NEW_FAILURE, Standing.FAILING_WORSE, Standing.LOST)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -111,7 +114,7 @@ def _outputs(report: Report) -> dict[str, object]:
         "cells": len(report.cells),
         "passed": sum(cell.status == "pass" for cell in report.cells),
         "failed": sum(cell.failing and not cell.unfinished for cell in report.cells),
-        "regressions": sum(cell.failing and cell.change in ("regressed", "worse", "new") for cell in report.cells),
+        "regressions": sum(standing(cell) in _REGRESSIONS for cell in report.cells),
     }
 
 

@@ -52,8 +52,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _inspect(file: Path) -> tuple[Format, list[str]]:
+    from parity.core.failures import Failure
     from parity.graph import adopt, walk
-    from parity.workers.wire import Failure
 
     try:
         model = adopt.read(file)

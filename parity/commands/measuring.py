@@ -19,18 +19,30 @@ from parity.words import listed
 if TYPE_CHECKING:
     from parity.pipeline.base import BaseRequest
 
+_OUT = Path("parity-report")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--providers", action="append", metavar="A,B", help=f"of {listed(PROVIDERS)}")
     add("--precisions", action="append", metavar="A,B", help=f"of {listed(PRECISIONS)}")
-    add("--out", type=Path, default=Path("parity-report"), metavar="DIR", help="default: parity-report")
+    add("--out", type=Path, default=_OUT, metavar="DIR", help="default: parity-report")
     add("--cache-dir", type=Path, metavar="DIR", help="default: ~/.cache/onnx-parity")
     add("--no-cache", action="store_true", help="neither read nor write the cache")
     add("--no-diagnose", action="store_true", help="do not look for the cause of a failure")
     add("--allow-missing", action="store_true", help="pass even if a named provider cannot run here")
     add("--keep-graphs", action="store_true", help="keep each graph that was checked under the output folder")
     add("--fail-on", choices=["regression", "failure", "never"], help="default: regression with a base, else failure")
+
+
+def clear_stale_report(arguments: list[str]) -> None:
+    """After flags that do not parse. A later step would otherwise take the last run's report for this one's."""
+    from parity.report.folder import clear_report
+
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--out", type=Path, nargs="?", default=_OUT)
+    if out := parser.parse_known_args(arguments)[0].out:
+        clear_report(out)
 
 
 def require_extra() -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from parity.arrays import Array
 from parity.compare import views
-from parity.compare.evidence import MARGIN, rounding_error, rounding_explains
+from parity.compare.evidence import MARGIN, rounding_explains
 from parity.compare.metrics import Gap, Measurement, measure
 from parity.compare.pairs import Fault, Sample
 from parity.compare.views import Parts
@@ -38,8 +38,7 @@ def judge_floats(sample: Sample, found: Measurement, typical: float, budget: Bud
     result, whole = sample.result, views.of_the_whole(found, budget)
     over = [each.over for each in whole]
     if not _within(body, typical, budget) or not _within(found.fills, 0.0, budget):
-        unknown = (rounding_error(sample, FP32) or 0.0) * MARGIN > FP32.relative * FP32.stretch
-        if unknown and not _excusing(sample, budget, whole, over, whole_of).faults:
+        if _is_unknown(sample) and not _excusing(sample, budget, whole, over, whole_of).faults:
             return Judged(only_noise=True)
         judged = Judged(_faults(sample, whole, over))
     else:
@@ -63,6 +62,18 @@ def _within(gap: Gap, typical: float, budget: Budget) -> bool:
     return gap.rms_error <= budget.stretch * budget.relative * max(
         gap.rms, typical
     ) and gap.max_abs <= budget.stretch * budget.peak * max(gap.peak, typical)
+
+
+def _is_unknown(sample: Sample) -> bool:
+    """Whether fp32's own rounding moves the reference further than any budget stretches."""
+    other = sample.reference
+    # Reruns must part from each other too. If they only part from the reference, the cause is not their noise.
+    for seed in range(2):
+        run = sample.rerun(FP32.noise(seed))
+        if run is None or MARGIN * measure(run, other).body.relative <= FP32.relative * FP32.stretch:
+            return False
+        other = run
+    return True
 
 
 def _excusing(

@@ -14,10 +14,10 @@ def _selects(pattern: str, name: str) -> bool:
     return any(path == pattern or fnmatchcase(path, pattern) for path in paths)
 
 
-def rule_for(name: str, rules: Mapping[str, OutputRule]) -> OutputRule:
+def rule_for(name: str, *layers: Mapping[str, OutputRule]) -> OutputRule:
     """The rules that select this output or something that holds it, later ones overriding key by key."""
     keys: dict[str, Any] = {}
-    for pattern, rule in rules.items():
+    for pattern, rule in (entry for rules in layers for entry in rules.items()):
         if _selects(pattern, name):
             keys |= rule.model_dump(exclude_none=True)
     return OutputRule(**keys)

@@ -12,7 +12,7 @@ from parity.config import document, rules, sections, values
 from parity.config.limits import MAX_CELLS, MAX_CONFIG_BYTES
 from parity.config.paths import check_files
 from parity.config.project import Declared, Project
-from parity.config.schema import Config, ModelSpec, Section
+from parity.config.schema import Config, ModelSpec, Override, Section, selection
 from parity.config.tree import Mistake, Node
 from parity.core.precisions import precision_name
 from parity.core.providers import default_providers, provider_name
@@ -39,7 +39,9 @@ def load_project(file: Path | None) -> Project:
         if not tree.value.get("models", Node({})).value:
             raise Mistake(tree.find(["models"]).line, f"no model is declared under `models`. {_INIT} writes one.")
         models = {}
-        for name, spec in _validate(Config, tree).models.items():
+        config = _validate(Config, tree)
+        _check_selections(tree, list(config.models))
+        for name, spec in config.models.items():
             node = _with_settings(tree, name)
             _raise_first(chain(rules.source_faults(spec), rules.input_faults(spec)), node, f"model `{name}`: ")
             places = {key: f"{shown}:{line}" for key, line in [("", node.line), *node.lines()]}
@@ -114,6 +116,18 @@ def _validate(section: type[S], tree: Node) -> S:
     else:
         cause = fault["msg"].replace("Input should", "it should").partition(", unable to")[0]
     raise Mistake(node.line, f"`{key}` cannot be `{str(node.plain())[:80]}`: {cause}.")
+
+
+def _check_selections(tree: Node, models: list[str]) -> None:
+    """A misspelt model would leave its override without effect, in silence."""
+    owners = [(tree, models), *((tree.find(["models", name]), [name]) for name in models)]
+    for owner, among in owners:
+        for override in owner.value.get("overrides", Node([])).value:
+            for each in override.value["select"].value:
+                if not any(map(Override(select=[each.value]).selects, among)):
+                    typed = selection(each.value)[0]
+                    message = f"`select` is model/provider/precision, and `{typed}` matches no model here."
+                    raise Mistake(each.line, f"{message} {names.suggest(typed, among)}")
 
 
 def _with_settings(tree: Node, name: str) -> Node:

@@ -61,9 +61,10 @@ def _named_files(spec: ModelSpec) -> Iterator[tuple[str, str]]:
     files = {"weights": spec.weights, "reference": spec.reference}
     if any_calibrated(spec.precisions):
         functions["calibration"] = spec.calibration
-    for precision, source in spec.export.items():
+    for number, (precision, source) in enumerate(spec.all_sources):
         if precision == "fp32" or precision in spec.precisions:
-            (files if is_onnx_file(source) else functions)[f"export.{precision}"] = source
+            key = f"export.{precision}" if number < len(spec.export) else f"overrides.{number}"
+            (files if is_onnx_file(source) else functions)[key] = source
     for key, function in functions.items():
         if (module := (function or "").rpartition(":")[0]).endswith(".py"):
             yield key, module

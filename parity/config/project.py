@@ -5,6 +5,8 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict
 
 from parity.config.schema import ModelSpec
+from parity.core.precisions import Precision
+from parity.core.providers import Provider
 
 
 class Declared(BaseModel):
@@ -21,6 +23,16 @@ class Declared(BaseModel):
     """`file:line` of the model's keys by dotted path, such as `inputs.x.shape`. The empty key is the model itself."""
     inherited: set[str] = set()
     """The keys that it has from the top level."""
+
+    def spec_for(self, provider: Provider, precision: Precision) -> ModelSpec:
+        """One cell's settings. Its `overrides` are those that select it."""
+        own = [each for each in self.spec.overrides if each.selects(self.name, provider, precision)]
+        spec = self.spec.model_copy(update={"overrides": own})
+        for override in own:
+            for key in override.model_fields_set - {"select", "known_failure", "outputs"}:
+                value = getattr(override, key)
+                setattr(spec, key, getattr(spec, key) | value if isinstance(value, dict) else value)
+        return spec
 
     def at(self, key: str, message: str) -> str:
         """The message, led by the file and line of the key or of its nearest parent."""

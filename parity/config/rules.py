@@ -35,7 +35,7 @@ def source_faults(spec: ModelSpec) -> Iterator[Fault]:
             (),
             "the model has no `factory` and no .onnx file. Add `factory: file.py:callable` or `export: model.onnx`.",
         )
-    for precision, source in spec.export.items():
+    for precision, source in spec.all_sources:
         if not is_onnx_file(source):
             yield ("export", precision), f"`{source}` needs a PyTorch model. Add a `factory`, or name an .onnx file."
     for key in ("kwargs", "weights"):

@@ -1,6 +1,7 @@
 """The keys of onnx-parity.yml. The descriptions here become the JSON Schema and the config reference."""
 
 import re
+from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
@@ -111,6 +112,47 @@ class OutputRule(Section):
     """The detector's score cut, so that a box right at it is no alarm. Without it, a rerun must show the tie."""
 
 
+class Override(Section):
+    """Settings for some cells only. Later overrides win."""
+
+    select: list[str] = Field(min_length=1)
+    """`model/provider/precision`, each a name or a glob, or a list of these. Parts left out at the end are `*`."""
+    known_failure: str | None = None
+    """Why these cells are expected to fail. They are still run and shown, and do not gate."""
+    outputs: dict[str, OutputRule] = {}
+    """Rules that come after the model's own."""
+    export: dict[PrecisionName, str] = {}
+    """Replaces the model's entries for these precisions."""
+    provider_options: dict[ProviderName, dict[str, str]] = {}
+    """Replaces the model's options for these providers."""
+    keep_fp32: list[str] | None = None
+    """Replaces the model's list."""
+    disabled_optimizers: list[str] | None = None
+    """Replaces the model's list."""
+    opset: int | None = Field(None, ge=7)
+    """Replaces the model's."""
+    timeout: float | None = Field(None, gt=0, le=1_000_000)
+    """Replaces the model's, for the cell's own steps."""
+    diagnosis_timeout: float | None = Field(None, gt=0, le=1_000_000)
+    """Replaces the model's."""
+    memory_limit: float | None = Field(None, gt=0)
+    """Replaces the model's, for the cell's own steps."""
+    pictures: bool | None = None
+    """Replaces the model's."""
+
+    def selects(self, model: str, provider: str | None = None, precision: str | None = None) -> bool:
+        """With no provider and precision: whether it may select any cell of the model."""
+        return any(
+            all(name is None or name == glob or fnmatchcase(name, glob) for name, glob in parts)
+            for parts in (zip((model, provider, precision), selection(each), strict=True) for each in self.select)
+        )
+
+
+def selection(select: str) -> list[str]:
+    """Its three globs. A model's name may hold slashes of its own."""
+    return [*select.rsplit("/", 2), "*", "*"][:3]
+
+
 class Settings(Section):
     """Keys that stand at the top level, for every model, or under one model."""
 
@@ -141,6 +183,8 @@ class Settings(Section):
     """ONNX Runtime graph passes to switch off."""
     pictures: bool = True
     """Whether the report holds thumbnails of inputs, masks and boxes."""
+    overrides: list[Override] = []
+    """Settings for some cells only. A model's own come after those of the top level."""
 
 
 class ModelSpec(Settings):
@@ -169,6 +213,22 @@ class ModelSpec(Settings):
         shapes = (item.shape or [] for item in self.inputs.values())
         return list(dict.fromkeys(axis for shape in shapes for axis in shape if isinstance(axis, str)))
 
+    @property
+    def output_rules(self) -> list[dict[str, OutputRule]]:
+        """Of one cell's spec, like `known_failure`: see `Declared.spec_for`."""
+        return [self.outputs, *(override.outputs for override in self.overrides)]
+
+    @property
+    def known_failure(self) -> str | None:
+        return next((each.known_failure for each in reversed(self.overrides) if each.known_failure), None)
+
+    @property
+    def all_sources(self) -> list[tuple[Precision, str]]:
+        """Every `export` entry that some cell may have."""
+        return [
+            entry for export in (self.export, *(each.export for each in self.overrides)) for entry in export.items()
+        ]
+
     def source(self, precision: Precision) -> str | None:
         """How this precision's graph is exported, or None when it is derived from the fp32 graph."""
         return self.export.get(precision, "dynamo" if precision == "fp32" else None)
@@ -182,7 +242,8 @@ class Config(Settings):
 
     @model_validator(mode="after")
     def _hand_down_settings(self) -> Self:
-        for model in self.models.values():
+        for name, model in self.models.items():
+            model.overrides = [each for each in (*self.overrides, *model.overrides) if each.selects(name)]
             for key in self.model_fields_set - model.model_fields_set - {"models"}:
                 setattr(model, key, getattr(self, key))
             model.provider_options = self.provider_options | model.provider_options

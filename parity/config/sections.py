@@ -1,21 +1,33 @@
 """The config's mappings as people type them, turned into the clean form that the schema validates."""
 
 import difflib
+import fnmatch
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from parity import names
 from parity.config import values
 from parity.config.document import declared_twice
-from parity.config.schema import Config, InputSpec, ModelSpec, OutputRule, Section, dtype_name, task_name
+from parity.config.schema import (
+    Config,
+    InputSpec,
+    ModelSpec,
+    OutputRule,
+    Override,
+    Section,
+    dtype_name,
+    selection,
+    task_name,
+)
 from parity.config.tree import Mistake, Node
 from parity.config.values import Reader
-from parity.core.precisions import precision_name
-from parity.core.providers import provider_name
+from parity.core.precisions import PRECISIONS, precision_name
+from parity.core.providers import PROVIDERS, provider_name
 
 _HOMES: dict[type[Section], str] = {
     Config: "at the top level",
     ModelSpec: "under a model",
+    Override: "in an entry of `overrides`",
     InputSpec: "under one of a model's `inputs`",
     OutputRule: "under a name or glob in `outputs`",
 }
@@ -55,7 +67,7 @@ def _field(key: str, section: type[Section]) -> str:
         return field
     if re.match(r"\w+[:=]\S", key):
         raise ValueError(f"unknown key `{key}`. Put a colon and a space between a key and its value.")
-    if homes := [home for other, home in _HOMES.items() if field in other.model_fields]:
+    if homes := [home for other, home in _HOMES.items() if field in other.model_fields][:2]:
         raise ValueError(
             f"unknown key `{key}` here: it belongs {' or '.join(homes)}. Move it, or mend the indentation."
         )
@@ -105,6 +117,38 @@ def _outputs(node: Node) -> Node:
             example = f'outputs: {{"*": {{{key}: …}}}}'
             raise Mistake(item.line, f"`{key}` belongs under an output's name or a glob, as in `{example}`.")
     return _mapping(node, "", _own_name, lambda rule: _section(rule, OutputRule, "task: segmentation"))
+
+
+def _overrides(node: Node) -> Node:
+    """A lone entry may lack its dash."""
+    entries = [
+        _override(item) for item in (node.value if isinstance(node.value, list) else [node]) if not item.is_empty
+    ]
+    return Node(entries, node.line)
+
+
+def _override(node: Node) -> Node:
+    found = _section(node, Override, 'select: "*/*/int8"')
+    if "select" not in found.value:
+        raise Mistake(node.line, 'this override has no `select`. Add one, such as `select: "*/*/int8"`.')
+    if len(found.value) == 1:
+        raise Mistake(node.line, "this override sets nothing. Indent its keys under the same dash as `select`.")
+    return found
+
+
+def _select(typed: str) -> str:
+    model, provider, precision = (part.strip() for part in selection(typed))
+    return f"{model}/{_glob(provider, PROVIDERS, provider_name)}/{_glob(precision, PRECISIONS, precision_name)}"
+
+
+def _glob(typed: str, valid: Iterable[str], canonical: Callable[[str], str]) -> str:
+    return typed.lower() if fnmatch.filter(valid, typed.lower()) else canonical(typed)
+
+
+def _known_failure(node: Node) -> Node:
+    if isinstance(node.value, bool):
+        raise Mistake(node.line, "`known_failure` takes the reason. Write why the cell fails, or remove the key.")
+    return values.text(node)
 
 
 def _options(node: Node) -> Node:
@@ -169,6 +213,9 @@ _READERS: dict[str, Reader] = {
     "precisions": values.distinct(values.name(precision_name), values.words),
     "export": _export,
     "outputs": _outputs,
+    "overrides": _overrides,
+    "select": values.distinct(values.name(_select)),
+    "known_failure": _known_failure,
     "keep_fp32": values.distinct(values.text),
     "disabled_optimizers": values.distinct(values.text, values.words),
     "factory": values.function,

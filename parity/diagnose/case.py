@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from parity.core.failures import Failure
 from parity.core.inputs import Inputs
 from parity.core.precisions import PRECISIONS, Precision, budget
 from parity.diagnose.findings import NodeError
@@ -15,7 +16,6 @@ from parity.measure.trials import Trial, runtime_for, try_out
 from parity.providers.base import Target, Unavailable
 from parity.providers.jobs import Runtime
 from parity.report.schema import Culprit, DepthPoint, Diagnosis
-from parity.workers.wire import Failure
 
 PLAIN_CPU = Target(provider="cpu", optimize=False)
 _MOST_POINTS = 300

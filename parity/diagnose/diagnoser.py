@@ -15,12 +15,14 @@ from parity.sources import one_line
 
 
 class Diagnoser:
-    """For the failing cells of one model. Those that fail before any runtime share one diagnosis."""
+    """For one failing cell. Those of a model that fail before any runtime share one diagnosis, through `shared`."""
 
-    def __init__(self, model: Model, graphs: Graphs, out: Path | None, reproducers: str) -> None:
+    def __init__(
+        self, model: Model, graphs: Graphs, out: Path | None, reproducers: str, shared: dict[str, Diagnosis]
+    ) -> None:
         self._model, self._graphs = model, graphs
         self._out, self._reproducers = out and out.absolute(), reproducers
-        self._shared: dict[str, Diagnosis] = {}
+        self._shared = shared
 
     def explain(self, trial: Trial) -> Diagnosis:
         """Never raises for a failed experiment: what was established by then is kept."""
@@ -47,7 +49,7 @@ class Diagnoser:
             return
         plain = case.fp32 and case.attempt(case.fp32, PLAIN_CPU)
         if plain and plain.failed:
-            if self._is_first(case, "export"):
+            if self._is_first(case, plain.made.graph.name):
                 export_stage.explain_export(case, plain, self._model.spec.source("fp32"))
             return
         unoptimised = target.model_copy(update={"optimize": False})

@@ -1,12 +1,12 @@
 """Cells with nothing to compare, as the graph could not be made or run: which other way works?"""
 
 from parity.config.schema import EXPORTERS
+from parity.core.failures import Failure
 from parity.diagnose.case import PLAIN_CPU, attempt
 from parity.measure.graphs import Graphs, Made
 from parity.measure.model import Model
 from parity.providers.base import Target
 from parity.report.schema import Diagnosis
-from parity.workers.wire import Failure
 
 
 def explain(model: Model, graphs: Graphs, target: Target) -> Diagnosis | None:

@@ -55,7 +55,7 @@ def explain_export(case: Case, plain: Trial, source: str | None) -> None:
         diagnosis.summary += f" Exported without the exporter's optimiser (`{flag}`), it is right."
     for other in (name for name in EXPORTERS if name != source and model.is_torch and is_fp32):
         if (trial := _export_again(case, other)) and trial.verdict.status == "pass":
-            diagnosis.summary += f" With `export: {other}` it is right."
+            diagnosis.summary += f" With `export: {other}` it is right on the CPU."
             break
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
+from parity.core.failures import Failure
 from parity.diagnose.case import Case
 from parity.diagnose.findings import NodeError
 from parity.diagnose.jobs import SelectNodes
 from parity.diagnose.search import Search
 from parity.measure.trials import Trial
 from parity.report.schema import Fix
-from parity.workers.wire import Failure
 
 
 def applies(case: Case) -> bool:

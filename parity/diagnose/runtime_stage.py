@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from parity.core.failures import Failure
 from parity.diagnose import keep_fp32
 from parity.diagnose.case import Case, place
 from parity.diagnose.findings import Bisected, NodeError
@@ -14,7 +15,6 @@ from parity.providers.base import Target
 from parity.providers.jobs import ListPasses, Runtime
 from parity.report.schema import Fix
 from parity.words import capital, counted, few, figure
-from parity.workers.wire import Failure
 
 # An engine can take minutes to build, so each experiment gets only a few.
 _OWN_ERROR_BUILDS = _BISECTION_BUILDS = 6

@@ -7,11 +7,11 @@ import onnx.inliner
 from google.protobuf.message import DecodeError
 from onnx import ModelProto, TensorProto
 
+from parity.core.failures import Failure
 from parity.core.precisions import Format
 from parity.graph import files, origins
 from parity.graph.info import Graph
 from parity.graph.walk import all_graphs, all_infos, all_nodes, all_tensors, defined, sort_nodes, tensor_type
-from parity.workers.wire import Failure
 
 _QUANTISED = ("QuantizeLinear", "QLinear", "Integer", "NBits", "DynamicQuantize")
 

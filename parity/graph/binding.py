@@ -8,9 +8,9 @@ import numpy as np
 from onnx import ModelProto, ValueInfoProto, helper
 
 from parity.arrays import Array, Arrays
+from parity.core.failures import Failure
 from parity.core.inputs import Inputs
 from parity.graph import walk
-from parity.workers.wire import Failure
 
 
 class Binding:

@@ -13,8 +13,8 @@ import onnx
 from onnx import ModelProto, TensorProto, numpy_helper
 
 from parity.arrays import Array, raw_bytes
+from parity.core.failures import Failure
 from parity.graph.walk import all_tensors, replace
-from parity.workers.wire import Failure
 
 INLINE_BYTES = 1024
 """Smaller tensors stay in the graph, where shape inference can read them."""

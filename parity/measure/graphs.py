@@ -8,13 +8,14 @@ from pathlib import Path
 from parity.cache import footprint
 from parity.cache.store import key_of
 from parity.config.schema import EXPORTERS, ModelSpec, is_onnx_file
+from parity.core.failures import Failure, NeedsGpu, OutOfMemory, TimedOut
 from parity.core.precisions import PRECISIONS, Precision
 from parity.core.providers import PROVIDERS, Provider
 from parity.graph.info import Graph
 from parity.measure.model import Model
 from parity.model.jobs import Export, Exported
 from parity.precisions.jobs import Convert
-from parity.workers.wire import Failure, NeedsGpu
+from parity.workers.worker import Limits
 
 _CPU_AUTOCAST = "Exported under the CPU's autocast, made to keep in fp32 what CUDA's keeps; a few operators may differ."
 _REDIRECTED = "The export function asks for CUDA, and was run with its tensors on the CPU instead."
@@ -49,6 +50,13 @@ class Graphs:
         self._model, self._spec, self._cache = model, model.spec, model.cache
         self.folder = model.folder / "graphs"
         self._made: dict[str, Made | Failure] = {}
+        self._limits: dict[str, Limits] = {}
+
+    def under(self, model: Model) -> "Graphs":
+        """For the same model with one cell's settings. What was made for one cell serves the others."""
+        view = Graphs(model)
+        view._made, view._limits = self._made, self._limits
+        return view
 
     def of(self, precision: Precision, provider: Provider = "cpu", keep_fp32: Sequence[str] | None = None) -> Made:
         """The graph that the cell checks, or with `keep_fp32` the one that it would check. Raises Failure."""
@@ -69,8 +77,8 @@ class Graphs:
     @contextlib.contextmanager
     def scratch(self, precision: Precision, provider: Provider, keep_fp32: Sequence[str]) -> Iterator[Made]:
         """A graph for one experiment. It stays out of the cache, and its files go afterwards."""
-        made, files, cache = dict(self._made), set(self.folder.iterdir()), self._cache
-        self._cache = None
+        made, files, cache = self._made, set(self.folder.iterdir()), self._cache
+        self._made, self._cache = dict(made), None
         try:
             yield self.of(precision, provider, keep_fp32)
         finally:
@@ -178,7 +186,8 @@ class Graphs:
         return _with_warnings(self._once(key_of(what), make), [_SHARED_CALIBRATION] * shared)
 
     def _once(self, key: str, make: Callable[[], Made]) -> Made:
-        if key not in self._made:
+        if key not in self._made or self._has_more_room(key):
+            self._limits[key] = self._model.limits()
             try:
                 self._made[key] = make()
             except Failure as failure:
@@ -187,6 +196,12 @@ class Graphs:
         if isinstance(made := self._made[key], Failure):
             raise made
         return made
+
+    def _has_more_room(self, key: str) -> bool:
+        """Whether a job ran into a limit that this cell's overrides raise."""
+        now, then = self._model.limits(), self._limits[key]
+        stopped = isinstance(self._made[key], TimedOut | OutOfMemory)
+        return stopped and (now.seconds > then.seconds or now.memory > then.memory)
 
 
 def _mismatch(graph: Graph, precision: Precision, keep: list[str]) -> list[str]:

@@ -14,6 +14,7 @@ import psutil
 
 from parity.cache.footprint import digest_file
 from parity.cache.store import key_of
+from parity.core.failures import Failure
 from parity.errors import MachineError
 from parity.model.jobs import Preload, WarmUp
 from parity.providers import installed, machine
@@ -21,7 +22,7 @@ from parity.providers.base import Target
 from parity.providers.jobs import IdentifyDevice, Runtime
 from parity.providers.nvidia import gpus
 from parity.providers.nvidia.gpus import Gpu
-from parity.workers.wire import Failure, Job
+from parity.workers.wire import Job
 from parity.workers.worker import Limits, Worker
 
 T = TypeVar("T")

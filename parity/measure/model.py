@@ -18,11 +18,11 @@ from parity.compare.pairs import Verdict
 from parity.config.project import Declared
 from parity.config.schema import ModelSpec
 from parity.core.budgets import Noise
-from parity.core.inputs import Inputs
+from parity.core.failures import Failure, NeedsGpu
 from parity.measure.host import Host
 from parity.model.jobs import Build, BuildOnGpu, Built, Hold, Rerun, RunSamples, Tree
 from parity.providers.nvidia import gpus
-from parity.workers.wire import Failure, Job, NeedsGpu
+from parity.workers.wire import Job
 from parity.workers.worker import GIB, Limits, Worker
 
 T = TypeVar("T")
@@ -49,22 +49,23 @@ class Model:
     identity: str | None
     _worker: Worker
 
-    def __init__(self, setting: Setting, declared: Declared, folder: Path, given: Inputs | None) -> None:
+    def __init__(self, setting: Setting, declared: Declared, folder: Path) -> None:
         self.host, self.cache, self.home = setting.host, setting.cache, setting.tree.home
-        self.declared, self.spec, self.folder = declared, declared.spec, folder
+        self.declared, self.folder = declared, folder
+        self.spec = declared.spec.model_copy(update={"overrides": []})
         self.is_torch = bool(self.spec.factory or setting.live)
         self._deadline = float("inf")
         self._reruns: dict[tuple[int, Noise], Arrays | None] = {}
         threads = max(1, self.host.cores // self.host.side_by_side)
         self._build = Build(
-            declared, setting.tree, folder, threads, bool(self.cache), setting.strict_rules, given, setting.live
+            declared, setting.tree, folder, threads, bool(self.cache), setting.strict_rules, live=setting.live
         )
 
     @classmethod
     @contextlib.contextmanager
-    def open(cls, setting: Setting, declared: Declared, folder: Path, given: Inputs | None = None) -> Iterator["Model"]:
+    def open(cls, setting: Setting, declared: Declared, folder: Path) -> Iterator["Model"]:
         """Raises Failure if the model cannot be built or run. The folder outlives the model."""
-        model, failure = cls(setting, declared, folder, given), NeedsGpu()
+        model, failure = cls(setting, declared, folder), NeedsGpu()
         for build in model._ways_to_build():
             model._build = build
             with contextlib.ExitStack() as workers:
@@ -168,7 +169,9 @@ class Model:
         return agreement([arrays.sample(self.folder / "again", 0)], [self.reference(0)])
 
     def rerun(self, sample: int, noise: Noise) -> Arrays | None:
-        """Run once, whichever cell or experiment asks."""
+        """Run once, whichever cell or experiment asks. A model that does not repeat itself is evidence of nothing."""
+        if self.consistency.status == "fail":
+            return None
         if (sample, noise) not in self._reruns:
             into = self.folder / "reruns" / str(len(self._reruns))
             try:

@@ -9,6 +9,8 @@ from parity import arrays
 from parity.cache.store import Cache, key_of
 from parity.compare.judge import judge
 from parity.compare.pairs import Pair, Verdict
+from parity.compare.rules import rule_for
+from parity.config.schema import OutputRule
 from parity.core.precisions import PRECISIONS, Precision
 from parity.core.providers import Provider
 from parity.measure.graphs import Made
@@ -17,7 +19,6 @@ from parity.providers.base import Target
 from parity.providers.jobs import Ran, Run, Runtime
 from parity.report.schema import Finding
 from parity.words import quoted
-from parity.workers.wire import Failure
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,8 @@ def try_out(
     samples, folder = list(range(count)) if only is None else [only], model.folder / "results" / uuid.uuid4().hex
     job = Run(made.path, Runtime.of(target), built.inputs, samples, built.outputs, built.optional, folder, log)
     ran, reused = _cached_run(model, job, made, model.cache) if keep and model.cache else (_run(model, job), False)
-    if 0 in ran.refusals:
-        raise Failure(f"The graph loads on {target.provider}, but cannot run the first sample: {ran.refusals[0]}.")
     pairs = [_pair(model, folder, index) for index in range(count)]
-    verdict = judge(pairs, judged_as, model.spec.outputs, model.rerun)
+    verdict = judge(pairs, judged_as, rules_for(model, pairs), model.rerun)
     if ran.refusals:
         index, message = next(iter(ran.refusals.items()))
         shapes = ", ".join(f"{name}{list(array.shape)}" for name, array in model.built.inputs.sample(index).items())
@@ -89,6 +88,12 @@ def try_out(
         warning = f"The graph leaves out {quoted(left_out)}, which PyTorch returns. That was not compared."
         verdict = replace(verdict, warnings=[*verdict.warnings, warning])
     return Trial(made, target, ran, folder, pairs, verdict, reused)
+
+
+def rules_for(model: Model, pairs: list[Pair]) -> dict[str, OutputRule]:
+    """Each output's own rule, with the cell's overrides in it."""
+    names = dict.fromkeys(name for pair in pairs for name in pair.reference)
+    return {name: rule_for(name, *model.spec.output_rules) for name in names}
 
 
 def _pair(model: Model, folder: Path, index: int) -> Pair:

@@ -8,8 +8,8 @@ import torch
 from torch import nn
 from torch.overrides import TorchFunctionMode
 
+from parity.core.failures import NeedsGpu
 from parity.sources import one_line
-from parity.workers.wire import NeedsGpu
 
 _redirection = contextlib.ExitStack()
 

@@ -11,9 +11,9 @@ import numpy as np
 from parity.arrays import Array
 from parity.config.project import Declared
 from parity.config.schema import InputSpec
+from parity.core.failures import Failure
 from parity.errors import UsageError
 from parity.model.input_files import files_of, read_input
-from parity.workers.wire import Failure
 
 Sizes = dict[str, int]
 _FEWEST_SAMPLES = 3

@@ -15,6 +15,7 @@ from torch import nn
 from torch.jit._trace import TracerWarning as TorchTracerWarning
 
 from parity.config.schema import EXPORTERS
+from parity.core.failures import Failure, rejection
 from parity.core.inputs import Inputs
 from parity.core.precisions import PRECISIONS
 from parity.graph import files
@@ -25,7 +26,6 @@ from parity.model.jobs import Export
 from parity.model.subject import seed_everything
 from parity.model.torch_subject import TorchSubject, output_leaves
 from parity.sources import best_source, describe, one_line
-from parity.workers.wire import Failure
 
 WRAPPER = "parity_wrapped"
 _FIXED_AXIS = re.compile("inferred a static shape|specialized it to be a constant")
@@ -86,7 +86,7 @@ def write(subject: TorchSubject, job: Export, inputs: Inputs, outputs: Sequence[
         raise
     except (Exception, SystemExit) as error:
         message = f"The export with `{job.source}` failed: {describe(error, subject.home)}."
-        raise Failure(message.replace(f"{WRAPPER}.", "")) from error
+        raise rejection(message.replace(f"{WRAPPER}.", ""), error) from error
     if not path.is_file():
         raise Failure(subject.declared.at(job.key, f"`{job.source}` wrote no file at the path that it was given."))
     if row.autocast:
@@ -98,7 +98,7 @@ def _check_types(path: Path) -> None:
         onnx.shape_inference.infer_shapes(files.load(path), check_type=True)
     except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError) as error:
         cause = one_line(str(error)).replace(f"/{WRAPPER}", "")
-        raise Failure(f"Under autocast the exporter wrote a graph with mixed types: {cause}.") from None
+        raise rejection(f"Under autocast the exporter wrote a graph with mixed types: {cause}.", error) from None
 
 
 def _with_torch(

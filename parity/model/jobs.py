@@ -68,7 +68,7 @@ class Build(Job[None]):
     strict_rules: bool = True
     """Whether a rule that matches no output is an error. It need not be where several models share the rules."""
     given: Inputs | None = None
-    """Another revision's samples, to use instead of the model's own."""
+    """The samples of an earlier build, to use instead of the model's own."""
     live: Path | None = None
     """A model and its samples, pickled by the Python API or by `BuildOnGpu`."""
     cuda: Cuda = "hidden"

@@ -14,6 +14,7 @@ from parity.arrays import Array, Arrays, StoredArrays
 from parity.config.project import Declared
 from parity.config.schema import InputSpec
 from parity.core.budgets import Noise
+from parity.core.failures import Failure
 from parity.graph import adopt, files, walk
 from parity.graph.binding import dtype_of
 from parity.model.calls import Parameters
@@ -22,7 +23,6 @@ from parity.model.subject import Subject
 from parity.providers.base import Refused, Target
 from parity.providers.jobs import brief
 from parity.providers.ort import CpuSession
-from parity.workers.wire import Failure
 
 
 class OnnxSubject(Subject):

@@ -11,13 +11,13 @@ from typing import Any
 from parity.arrays import StoredArrays, digest_arrays, save_arrays
 from parity.config.limits import MAX_SAMPLES, MAX_TENSOR_BYTES
 from parity.config.project import Declared
+from parity.core.failures import Failure
 from parity.core.inputs import Inputs
 from parity.core.precisions import any_calibrated
 from parity.model import draw, nested, user_code
 from parity.model.calls import Call, layout_bytes, load_call, save_call
 from parity.model.subject import Subject, seed_everything
 from parity.sources import describe
-from parity.workers.wire import Failure
 
 Staged = list[tuple[Path, str | None]]
 """Each sample's folder, and for one that the user did not ask for, what is new about it."""

@@ -18,16 +18,21 @@ from parity.cache.store import key_of
 from parity.compare.rules import unmatched
 from parity.config.limits import MAX_SAMPLES
 from parity.config.schema import EXPORTERS, is_onnx_file
+from parity.core.failures import Failure, NeedsGpu
 from parity.core.inputs import Inputs
 from parity.graph.adopt import adopt
 from parity.model import samples, user_code
 from parity.model.jobs import Build, BuildOnGpu, Built, Export, Exported, Rerun
 from parity.model.subject import Subject, seed_everything
-from parity.workers.wire import Failure, NeedsGpu
 
 if TYPE_CHECKING:
     from parity.model.torch_subject import TorchSubject
 
+_NO_PART_IN_AN_EXPORT = {
+    *("providers", "provider_options", "precisions", "outputs", "keep_fp32", "disabled_optimizers", "overrides"),
+    *("timeout", "diagnosis_timeout", "memory_limit", "pictures"),
+}
+"""Every other key is in the export's cache key, and so is any that is added."""
 _ABOUT_CUDA = re.compile(r"\b(CUDA|NVIDIA|GPUs?)\b|\bcuda\b(?![-_])")
 
 
@@ -122,11 +127,7 @@ def build(job: Build) -> None:
 def run_samples() -> Built:
     (started,) = _started
     job, subject, references = started.job, started.subject, started.job.folder / "reference"
-    if inputs := job.given:
-        for index in map(str, range(1, inputs.count)):
-            samples.run_reference(subject, inputs.folder / index, references / index)
-    else:
-        inputs = samples.run_others(subject, started.staged, references)
+    inputs = samples.run_others(subject, started.staged, references)
     samples.run_reference(subject, inputs.folder / "0", job.folder / "again" / "0")
 
     outputs = list({name: None for index in range(inputs.count) for name in arrays.sample(references, index)})
@@ -135,6 +136,13 @@ def run_samples() -> Built:
         if job.strict_rules:
             raise Failure(job.declared.at(f"outputs.{pattern}", message))
         subject.warnings.append(f"In `outputs`, {message}")
+    for override in job.declared.spec.overrides:
+        # One that selects models by a glob may be meant for another model's outputs.
+        if all(each.startswith(f"{job.declared.name}/") for each in override.select):
+            subject.warnings += [
+                f"In `overrides`, the rule for `{pattern}` matches no output. {names.suggest(pattern, outputs)}"
+                for pattern in unmatched(override.outputs, outputs)
+            ]
     first = list(arrays.sample(references, 0))
     return Built(inputs, first, sorted(subject.optional), subject.weight_bytes(), subject.warnings)
 
@@ -147,9 +155,14 @@ def hold(built: Built) -> str | None:
     _held.append(Held(subject, inputs, built.outputs, recorder, own))
     if not recorder:
         return None
+    from parity.model.contents import digest_contents
+
+    if (contents := digest_contents(held().torch.model)) is None:
+        return None
+    declaration = started.job.declared.spec.model_dump(exclude=_NO_PART_IN_AN_EXPORT)
     results = (arrays.sample(started.job.folder / "reference", index) for index in range(inputs.count))
     facts = (inputs.digest, inputs.axes, subject.modules(), arrays.digest_arrays(results))
-    return key_of(measure(own, subject.home), held().torch.state_digest(), *facts)
+    return key_of(measure(own, subject.home), declaration, contents, *facts)
 
 
 def _load(job: Build) -> tuple[Subject, list[Any] | None]:

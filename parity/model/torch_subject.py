@@ -1,7 +1,6 @@
 """A PyTorch model under test: building it, and running it as the reference."""
 
 import contextlib
-import hashlib
 import inspect
 import itertools
 from collections.abc import Callable, Iterator
@@ -13,10 +12,11 @@ import torch
 from torch import nn
 from torch.utils.weak import WeakIdKeyDictionary
 
-from parity.arrays import Array, Arrays, StoredArrays, raw_bytes
+from parity.arrays import Array, Arrays, StoredArrays
 from parity.config.project import Declared
 from parity.config.schema import is_onnx_file
 from parity.core.budgets import Noise
+from parity.core.failures import Failure
 from parity.errors import UsageError
 from parity.model import nested, norms, torch_noise
 from parity.model.calls import Call, Parameters, load_call, to_array
@@ -24,10 +24,8 @@ from parity.model.noise import disturbances
 from parity.model.subject import Subject
 from parity.model.weights import load_weights
 from parity.sources import best_source, describe, is_users, stack
-from parity.workers.wire import Failure
 
 _HALVES = (torch.float16, torch.bfloat16)
-_PLAIN = (bool, int, float, str, type(None), torch.dtype)
 
 
 class TorchSubject(Subject):
@@ -43,7 +41,9 @@ class TorchSubject(Subject):
         self._evaluate()
         self.parameters = Parameters.of(model.forward)
         # A file that was exported beforehand holds the statistics as they are.
-        self._may_calibrate = not declared.spec.weights and not any(map(is_onnx_file, declared.spec.export.values()))
+        self._may_calibrate = not declared.spec.weights and not any(
+            is_onnx_file(each) for _, each in declared.spec.all_sources
+        )
 
     def call(self, sample: Path, arrays: Arrays) -> Call:
         """With tensors of its own, as a model may write to its arguments."""
@@ -91,19 +91,6 @@ class TorchSubject(Subject):
         call = self.call(sample, given if noise.integer else {name: of_values(given[name]) for name in given})
         with torch_noise.Rounding(of_weights, of_values, integer=noise.integer):
             return self.outputs(call)
-
-    def state_digest(self) -> str:
-        """Covers the weights, the buffers and each module's plain attributes."""
-        digest = hashlib.sha256()
-        for name, tensor in self._tensors():
-            digest.update(repr((name, tensor.dtype, tensor.shape)).encode())
-            digest.update(raw_bytes(to_array(tensor)))
-        for path, module in self.model.named_modules():
-            digest.update(repr((path, type(module).__qualname__)).encode())
-            for key, value in vars(module).items():
-                if not key.startswith("_") and all(isinstance(item, _PLAIN) for item in _items(value)):
-                    digest.update(repr((key, value)).encode())
-        return digest.hexdigest()
 
     def _tensors(self) -> Iterator[tuple[str, torch.Tensor]]:
         loose = (
@@ -167,9 +154,3 @@ def output_leaves(result: Any) -> dict[str, nested.Leaf]:
 
 def _has_python(module: nn.Module) -> bool:
     return not isinstance(module, torch.jit.ScriptModule)
-
-
-def _items(value: object) -> list[object]:
-    if isinstance(value, dict):
-        return [*value, *value.values()]
-    return list(value) if isinstance(value, list | tuple) else [value]

@@ -15,8 +15,8 @@ from typing import Any, cast
 
 from parity import names
 from parity.config.project import Declared
+from parity.core.failures import Failure
 from parity.sources import describe, is_users
-from parity.workers.wire import Failure
 
 
 def enter(root: Path) -> None:

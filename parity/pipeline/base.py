@@ -1,4 +1,4 @@
-"""The base revision's side of a run: its config, and each model measured on the pull request's inputs."""
+"""The base revision's side of a run: its config, and each model measured on its own code and inputs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,22 +8,25 @@ from parity import arrays
 from parity.baseline.changes import with_change
 from parity.baseline.git import BaseUnavailable
 from parity.baseline.notices import config_notices
+from parity.baseline.packages import changed_package_files
 from parity.baseline.tree import write_tree
 from parity.baseline.untracked import link_untracked
+from parity.cache.records import Record, Records
+from parity.cache.store import Cache
 from parity.compare.judge import agreement
 from parity.config.load import find_config, load_project, select
 from parity.config.project import Declared, Project
+from parity.core.failures import Failure
 from parity.core.inputs import Inputs
 from parity.errors import UsageError
 from parity.measure.graphs import Graphs
 from parity.measure.model import Model, Setting
 from parity.model.jobs import Tree
 from parity.pipeline import plan
-from parity.pipeline.cells import measure
+from parity.pipeline.cells import for_cell, measure
 from parity.pipeline.plan import Options, Slot
 from parity.report.schema import Cell, Notice
-from parity.words import figure
-from parity.workers.wire import Failure
+from parity.words import counted, figure, quoted
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,10 @@ class HeadRun:
 
 
 class Base:
-    def __init__(self, request: BaseRequest, folder: Path, selected: Sequence[str]) -> None:
+    def __init__(self, request: BaseRequest, folder: Path, selected: Sequence[str], cache: Cache | None) -> None:
         self._request = request
+        self._other_packages: list[str] = []
+        """The files that declare packages, and that the pull request changed."""
         self.tree = Tree(folder, request.checkout)
         self.notices: list[Notice] = []
         self._project: Project | None = None
@@ -62,6 +67,8 @@ class Base:
             self._problem = str(error)
         except UsageError as error:
             self._problem = f"Its config cannot be read: {self._plain(str(error))}"
+        root = self._project.root.relative_to(folder).as_posix() if self._project else ""
+        self._records = Records(cache, request.commit, root) if cache and request.commit else None
         if self._problem:
             self.notices.append(Notice(kind="base-unmeasured", text=f"The base could not be measured. {self._problem}"))
         elif self._project:
@@ -75,18 +82,41 @@ class Base:
         try:
             request = self._request
             declared = select(self._project, models=[name], providers=request.providers, precisions=request.precisions)
-            before = self._measure(setting, declared.models[name], cells, head, folder)
+            before, inputs = self._measure(setting, declared.models[name], cells, head, folder)
         except (Failure, UsageError) as error:
             text = f"`{name}` could not be measured on the base: {self._plain(str(error))}"
             if lacking := next((path for path in self._withheld if Path(path).stem in str(error)), None):
                 text += f" Git does not track `{lacking}`, so it may be this revision's, and the base was not given it."
             self.notices.append(Notice(kind="base-unmeasured", model=name, text=text))
             return [with_change(cell, None, measured=False) for cell in cells.values()]
-        return [with_change(cell, before.get(slot), measured=True) for slot, cell in cells.items()]
+        digest = head.inputs.digest if head else None
+        return [
+            self._with_change(cell, Record(before[slot], inputs), digest)
+            if slot in before
+            else with_change(cell, None, measured=True)
+            for slot, cell in cells.items()
+        ]
+
+    def _with_change(self, cell: Cell, measured: Record, inputs: str | None) -> Cell:
+        """Measured with the pull request's packages, the base would share any fault that they bring."""
+        record = self._records.find(cell) if self._records and self._other_packages else None
+        if self._records and not self._other_packages:
+            self._records.keep(measured)
+        base = record or measured
+        changed = with_change(cell, base.cell, measured=True, same_inputs=base.inputs == inputs)
+        if self._other_packages and not record and cell.failing and changed.change == "unchanged":
+            changed.change = "not-compared"
+            changed.warnings.append(
+                "The base fails too, but it was measured with this revision's packages "
+                f"({quoted(self._other_packages)} changed), and the cache has no record of it under its own. "
+                "If the failure is old, declare a `known_failure`."
+            )
+        return changed
 
     def _read(self, commit: str) -> Project | None:
         checkout, head, home = self._request.checkout, self._request.head, self.tree.home
         write_tree(checkout, commit, home)
+        self._other_packages = changed_package_files(checkout, commit)
         self._withheld = link_untracked(checkout, home)
         same = home / head.file.relative_to(checkout)
         file = same if same.is_file() else find_config(home / head.root.relative_to(checkout)) or find_config(home)
@@ -94,25 +124,42 @@ class Base:
 
     def _measure(
         self, setting: Setting, declared: Declared, cells: Mapping[Slot, Cell], head: HeadRun | None, folder: Path
-    ) -> dict[Slot, Cell]:
+    ) -> tuple[dict[Slot, Cell], str | None]:
+        """The cells, and the digest of their inputs."""
         planned = plan.slots(declared)
         shared = [slot for slot in (*planned, *plan.stand_ins(declared, idle=planned)) if slot in cells]
         before = {slot: cell for slot in shared if (cell := plan.foregone(slot, declared, Options()))}
         if len(before) == len(shared):
-            return before
-        with Model.open(setting, declared, folder, head.inputs if head else None) as model:
-            if head and head.consistent and model.consistency.status != "fail":
+            return before, None
+        with Model.open(setting, declared, folder) as model:
+            if head:
                 self._compare_references(model, head)
             graphs = Graphs(model)
             for slot in (slot for slot in shared if slot not in before):
-                before[slot], trial = measure(model, graphs, slot)
+                before[slot], trial = measure(*for_cell(model, graphs, slot), slot)
                 before[slot].reason = self._plain(before[slot].reason)
                 if trial:
                     trial.discard()
-        return before
+        return before, model.built.inputs.digest
 
     def _compare_references(self, model: Model, head: HeadRun) -> None:
-        indexes = range(head.inputs.count)
+        name, inputs = model.declared.name, model.built.inputs
+        if head.inputs.count < inputs.count and not any(each.model == name for each in self.notices):
+            text = f"`{name}` is checked on {counted(head.inputs.count, 'sample')}, where the base had {inputs.count}."
+            self.notices.append(Notice(kind="loosened", model=name, text=text))
+        had, has = model.built.outputs, list(arrays.sample(head.folder / "reference", 0))
+        if len(has) < len(had):
+            text = f"`{name}` no longer returns {quoted(each for each in had if each not in has)}."
+            self.notices.append(Notice(kind="reference-changed", model=name, text=text))
+            return
+        shared = range(min(head.inputs.count, inputs.count))
+        indexes = [
+            at
+            for at in shared
+            if arrays.digest_arrays([inputs.sample(at)]) == arrays.digest_arrays([head.inputs.sample(at)])
+        ]
+        if not indexes or not head.consistent or model.consistency.status == "fail":
+            return
         now = [arrays.sample(head.folder / "reference", index) for index in indexes]
         before = [model.reference(index) for index in indexes]
         verdict = agreement(now, before)

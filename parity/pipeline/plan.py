@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from parity.config.project import Declared
+from parity.core.failures import Failure
 from parity.core.precisions import PRECISIONS, Precision
 from parity.core.providers import PROVIDERS, Provider, default_providers, meaningless, precisions_of
 from parity.measure.graphs import impossible
 from parity.providers import machine
 from parity.providers.nvidia import gpus
-from parity.report.schema import Cell, Notice, Status
+from parity.report.schema import Cell, CellFailure, Notice, Status
+from parity.words import quoted
 
-_STAND_IN = next(name for name, row in PROVIDERS.items() if row.predicts)
+STAND_IN = next(name for name, row in PROVIDERS.items() if row.predicts)
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,10 @@ class Slot:
     def cell(self, status: Status, reason: str) -> Cell:
         return Cell(model=self.model, provider=self.provider, precision=self.precision, status=status, reason=reason)
 
+    def error(self, failure: Failure) -> Cell:
+        kind = CellFailure(kind=failure.kind, signature=failure.signature)
+        return self.cell("error", str(failure)).model_copy(update={"failure": kind})
+
 
 def slots(declared: Declared) -> list[Slot]:
     return [
@@ -46,18 +52,18 @@ def slots(declared: Declared) -> list[Slot]:
 
 def _unnamed_providers() -> list[Provider]:
     usable = [name for name in default_providers() if not PROVIDERS[name].nvidia or not machine.obstacle(name)]
-    return usable if any(PROVIDERS[name].nvidia for name in usable) else [*usable, _STAND_IN]
+    return usable if any(PROVIDERS[name].nvidia for name in usable) else [*usable, STAND_IN]
 
 
 def stand_ins(declared: Declared, idle: Collection[Slot]) -> list[Slot]:
     """The predictions to make for a GPU that is there, in each precision whose GPU cells are all `idle`."""
     planned = slots(declared)
     on_gpu = [slot for slot in planned if PROVIDERS[slot.provider].nvidia]
-    if not on_gpu or any(slot.provider == _STAND_IN for slot in planned) or not gpus.is_there():
+    if not on_gpu or any(slot.provider == STAND_IN for slot in planned) or not gpus.is_there():
         return []
     covered = {slot.precision for slot in on_gpu if slot not in idle}
-    precisions = [each for each in declared.spec.precisions if each in precisions_of(_STAND_IN) and each not in covered]
-    return [Slot(declared.name, _STAND_IN, precision) for precision in precisions]
+    precisions = [each for each in declared.spec.precisions if each in precisions_of(STAND_IN) and each not in covered]
+    return [Slot(declared.name, STAND_IN, precision) for precision in precisions]
 
 
 def _took_a_gpu(cell: Cell) -> bool:
@@ -69,9 +75,10 @@ def foregone(slot: Slot, declared: Declared, options: Options) -> Cell | None:
     is_torch, row = bool(declared.spec.factory or options.live), PRECISIONS[slot.precision]
     if reason := meaningless(slot.provider, slot.precision):
         return slot.cell("skipped", reason)
-    if reason := impossible(declared.spec, slot.precision, is_torch=is_torch):
+    spec = declared.spec_for(slot.provider, slot.precision)
+    if reason := impossible(spec, slot.precision, is_torch=is_torch):
         return slot.cell("skipped", reason)
-    own = declared.spec.provider_options.get(slot.provider, {})
+    own = spec.provider_options.get(slot.provider, {})
     if reason := machine.obstacle(slot.provider, row.stored_as, own):
         return slot.cell("unavailable", reason)
     # A GPU with no TF32 runs that graph in plain fp32, so its user has nothing to miss.
@@ -97,3 +104,20 @@ def without_broken_defaults(cells: list[Cell], models: Mapping[str, Declared]) -
 def shard(models: Iterable[str], index: int, count: int) -> set[str]:
     """Dealt out by name, so that the order in the config does not matter. `index` starts at 1."""
     return set(sorted(models)[index - 1 :: count])
+
+
+def mended(cells: list[Cell]) -> list[Notice]:
+    """An entry that has outlived its failure would let that failure come back unseen."""
+    passing: dict[tuple[str, str], list[str]] = {}
+    for cell in cells:
+        if cell.known_failure and cell.status == "pass":
+            passing.setdefault((cell.model, cell.known_failure), []).append(f"{cell.provider}/{cell.precision}")
+    return [
+        Notice(
+            kind="other",
+            model=model,
+            text=f"`{model}` passes in {quoted(names)}, where it has a `known_failure` ({reason}). "
+            "Remove or narrow that override, or it will not gate if it fails again.",
+        )
+        for (model, reason), names in passing.items()
+    ]

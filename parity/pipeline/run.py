@@ -13,8 +13,11 @@ from pathlib import Path
 
 from parity.baseline.changes import with_change
 from parity.baseline.commits import repository_root
+from parity.baseline.packages import clean_commit
 from parity.cache import store
+from parity.cache.records import Record, Records
 from parity.config.project import Declared
+from parity.core.failures import Failure
 from parity.core.precisions import PRECISIONS
 from parity.core.providers import PROVIDERS
 from parity.diagnose.diagnoser import Diagnoser
@@ -22,17 +25,15 @@ from parity.errors import MachineError
 from parity.measure.graphs import Graphs
 from parity.measure.host import Host, processor
 from parity.measure.model import Model, Setting
-from parity.measure.trials import target_for
+from parity.measure.trials import Trial, target_for
 from parity.model.jobs import Tree
 from parity.pipeline import cells, plan
 from parity.pipeline.base import Base, BaseRequest, HeadRun
 from parity.pipeline.plan import Options, Slot
 from parity.providers import installed
 from parity.providers.nvidia import gpus
-from parity.report.schema import UNFINISHED, Cell, Environment, Notice, Report
+from parity.report.schema import UNFINISHED, Cell, Diagnosis, Environment, Notice, Report
 from parity.report.terminal import Progress
-from parity.workers.wire import Failure
-from parity.workers.worker import TIMED_OUT
 
 INTERRUPTED = "The run was interrupted."
 
@@ -53,12 +54,15 @@ def run(models: Mapping[str, Declared], options: Options, base: BaseRequest | No
     found = [results.cells.get(slot) or slot.cell("error", f"{UNFINISHED} {stopped}") for slot in everything]
     if base:
         found = [cell if cell.change else with_change(cell, None, measured=False) for cell in found]
+    found = [cells.with_known_failure(cell, models[cell.model]) for cell in found]
     found, dropped = plan.without_broken_defaults(found, models)
     order = {name: index for index, name in enumerate(models)}
     return Report(
         verdict="fail",
         cells=found,
-        notices=sorted(results.notices, key=lambda notice: order.get(notice.model or "", -1)) + dropped,
+        notices=sorted(results.notices, key=lambda notice: order.get(notice.model or "", -1))
+        + dropped
+        + plan.mended(found),
         incomplete=[stopped] if stopped else [],
         environment=Environment(
             versions=installed.versions(),
@@ -106,7 +110,7 @@ def _measure_all(
         with contextlib.ExitStack() as stack:
             made = stack.enter_context(tempfile.TemporaryDirectory(prefix="onnx-parity-", ignore_cleanup_errors=True))
             scratch = Path(made).resolve()
-            cache = _cache(options, scratch, shared_with_base=bool(request))
+            cache = store.Cache.of(options.cache_folder, os.environ) if options.cache_folder else None
             host = Host(
                 scratch,
                 models=len(specs),
@@ -117,7 +121,7 @@ def _measure_all(
                 ),
             )
             stack.enter_context(host)
-            base = Base(request, scratch / "base", list(models)) if request else None
+            base = Base(request, scratch / "base", list(models), cache) if request else None
             stack.callback(lambda: results.notices.extend(base.notices if base else []))
             checker = _Checker(host, cache, options, base, results)
             pool = ThreadPoolExecutor(max(1, host.side_by_side))
@@ -137,13 +141,6 @@ def _measure_all(
     except Exception as error:
         return cells.own_fault(error)
     return None
-
-
-def _cache(options: Options, scratch: Path, *, shared_with_base: bool) -> store.Cache | None:
-    """With no cache asked for, a temporary one still lets the base reuse what it shares with the head."""
-    if options.cache_folder:
-        return store.Cache(options.cache_folder, store.scope_of(os.environ), store.size_limit(os.environ))
-    return store.Cache(scratch / "cache", "scope-run", store.size_limit(os.environ)) if shared_with_base else None
 
 
 @dataclass(frozen=True)
@@ -168,7 +165,8 @@ class _Checker:
                     self._measure_head(model)
         except Failure as failure:
             for slot in self.results.waiting(declared.name):
-                self.results.finish(slot, slot.cell("error", str(failure)))
+                self.results.finish(slot, slot.error(failure))
+        self._keep_records(declared, head)
         if self.base:
             self.results.progress.step(declared.name, "measuring the base")
             shutil.rmtree(folder / "head" / "graphs", ignore_errors=True)
@@ -179,31 +177,49 @@ class _Checker:
             )
         shutil.rmtree(folder, ignore_errors=True)
 
+    def _keep_records(self, declared: Declared, head: HeadRun | None) -> None:
+        checkout = repository_root(declared.root)
+        if self.cache and checkout and declared.places and (commit := clean_commit(checkout)):
+            records = Records(self.cache, commit, declared.root.relative_to(checkout).as_posix())
+            for slot in self.results.slots[declared.name]:
+                records.keep(Record(self.results.cells[slot], head.inputs.digest if head else None))
+
     def _measure_head(self, model: Model) -> None:
-        graphs, failing = Graphs(model), []
-        name, out = model.declared.name, self.options.out
+        graphs, name, failing = Graphs(model), model.declared.name, []
         while slot := next(iter(self.results.waiting(name)), None):
             self.results.progress.step(name, f"{slot.provider} · {slot.precision}")
-            log = (
-                model.folder / f"{slot.provider}-{slot.precision}.log"
-                if PROVIDERS[slot.provider].builds_engines
-                else None
-            )
-            cell, trial = cells.measure(model, graphs, slot, log)
-            self.results.finish(slot, cell)
-            self.results.expect_stand_ins(model.declared)
-            if log and out:
-                cell.log = cells.keep_log(slot, log, out)
-            if trial:
-                cell.picture = cells.picture_of(model, trial)
-                if self.options.keep_graphs and out:
-                    cell.graph = cells.keep_graph(model, slot, trial, out)
-                trial.discard()
+            cell, trial = self._measure_cell(*cells.for_cell(model, graphs, slot), slot)
             # Trying again what timed out would only take as long again.
-            if cell.failing and self.options.diagnose and TIMED_OUT not in cell.reason:
-                failing.append((cell, trial))
-        diagnoser = Diagnoser(model, graphs, out, f"reproducers/{cells.file_name(name)}")
-        for cell, trial in failing:
+            if (
+                cell.failing
+                and self.options.diagnose
+                and not (cell.failure and cell.failure.kind in ("timeout", "options"))
+            ):
+                failing.append((slot, cell, trial))
+        for slot in self.results.slots[name]:
+            self.results.cells[slot].warnings += cells.hidden_by_the_cpu(model, graphs, slot, self.results.cells)
+        shared: dict[str, Diagnosis] = {}
+        for slot, cell, trial in failing:
             self.results.progress.step(name, f"diagnosing {cell.provider} · {cell.precision}")
-            target = target_for(model, cell.provider, cell.precision)
+            view, own = cells.for_cell(model, graphs, slot)
+            diagnoser = Diagnoser(view, own, self.options.out, f"reproducers/{cells.file_name(name)}", shared)
+            target = target_for(view, cell.provider, cell.precision)
             cell.diagnosis = diagnoser.explain(trial) if trial else diagnoser.explain_error(target)
+            overridden = {key for each in view.spec.overrides for key in each.model_fields_set}
+            if cell.diagnosis and cell.diagnosis.fix and overridden & {"keep_fp32", "disabled_optimizers"}:
+                cell.diagnosis.fix.select = f"{name}/{cell.provider}/{cell.precision}"
+
+    def _measure_cell(self, model: Model, graphs: Graphs, slot: Slot) -> tuple[Cell, Trial | None]:
+        out, builds = self.options.out, PROVIDERS[slot.provider].builds_engines
+        log = model.folder / f"{slot.provider}-{slot.precision}.log" if builds else None
+        cell, trial = cells.measure(model, graphs, slot, log)
+        self.results.finish(slot, cell)
+        self.results.expect_stand_ins(model.declared)
+        if log and out:
+            cell.log = cells.keep_log(slot, log, out)
+        if trial:
+            cell.picture = cells.picture_of(model, trial)
+            if self.options.keep_graphs and out:
+                cell.graph = cells.keep_graph(model, slot, trial, out)
+            trial.discard()
+        return cell, trial

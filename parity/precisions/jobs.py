@@ -7,8 +7,10 @@ from pathlib import Path
 
 from parity import names
 from parity.arrays import Array
+from parity.core.failures import Failure, rejection
 from parity.core.inputs import Inputs
 from parity.graph.info import Graph
+from parity.sources import describe
 from parity.workers.wire import Job
 
 
@@ -45,5 +47,10 @@ class Convert(Job[Graph]):
             if not nodes
         ]
         feeds = map(Binding(model, self.inputs).feeds, self.inputs.calibration_samples())
-        converted = pkgutil.resolve_name(self.function)(Conversion(self.source, kept, feeds, self.symmetric))
+        try:
+            converted = pkgutil.resolve_name(self.function)(Conversion(self.source, kept, feeds, self.symmetric))
+        except Failure:
+            raise
+        except Exception as error:
+            raise rejection(f"The conversion failed: {describe(error, Path.cwd())}.", error) from error
         return replace(adopt.stored(converted, self.source.parent), derived=True, warnings=warnings)

@@ -8,10 +8,10 @@ from typing import Self
 from pydantic import BaseModel
 
 from parity.arrays import Array, Arrays
+from parity.core.failures import Failure
 from parity.core.precisions import PRECISIONS, Format, Precision
 from parity.core.providers import PROVIDERS, Provider, ProviderRow
 from parity.report.schema import Proof
-from parity.workers.wire import Failure
 
 _SHAPE_LIKE_SIZE = 64
 

@@ -5,17 +5,19 @@ import pkgutil
 import re
 import sys
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from parity.arrays import Arrays, save_arrays
+from parity.core.failures import BadOptions, Failure, lacks_memory, rejection
 from parity.core.inputs import Inputs
 from parity.providers.base import Refused, Session, Target, shape_ranges
 from parity.providers.native_log import stderr_into
 from parity.report.schema import Proof
 from parity.sources import one_line
-from parity.workers.wire import Failure, Job
+from parity.words import quoted
+from parity.workers.wire import Job
 
 
 @dataclass(frozen=True)
@@ -89,10 +91,8 @@ class Run(Job[Ran]):
         from parity.graph.binding import Binding, match_outputs
 
         binding = Binding(files.load(self.graph), self.inputs)
-        try:
-            session = self.runtime.open(self.graph, (binding.feeds(self.inputs.sample(i)) for i in self.samples))
-        except Refused as error:
-            raise Failure(f"The graph does not load on {self.runtime.target.provider}: {self._brief(error)}.") from None
+        provider = self.runtime.target.provider
+        session = self._open(lambda: (binding.feeds(self.inputs.sample(index)) for index in self.samples))
         refusals = {}
         self.into.mkdir(parents=True, exist_ok=True)
         started = time.monotonic()
@@ -102,6 +102,10 @@ class Run(Job[Ran]):
                     results = session.run(binding.feeds(self.inputs.sample(index)))
                 except Refused as error:
                     refusals[index] = self._brief(error)
+                    if index == 0 or lacks_memory(error):
+                        which = f"sample {index}" if index else "the first sample"
+                        message = f"The graph loads on {provider}, but cannot run {which}: {refusals[index]}."
+                        raise rejection(message, error) from None
                     continue
                 names = match_outputs(list(results), self.outputs, self.optional)
                 save_arrays(self.into / str(index), {names[name]: array for name, array in results.items()})
@@ -110,6 +114,23 @@ class Run(Job[Ran]):
             return Ran(
                 session.proof, refusals, unused, session.warnings(), (time.monotonic() - started) / len(self.samples)
             )
+
+    def _open(self, all_feeds: Callable[[], Iterable[Arrays]]) -> Session:
+        target = self.runtime.target
+        try:
+            return self.runtime.open(self.graph, all_feeds())
+        except Refused as error:
+            cause = self._brief(error)
+            failure = rejection(f"The graph does not load on {target.provider}: {cause}.", error)
+        # An engine's second build would take as long as the first.
+        if target.options and not target.row.builds_engines:
+            plain = replace(self.runtime, target=target.model_copy(update={"options": {}}))
+            with contextlib.suppress(Refused, Failure), plain.open(self.graph, all_feeds()):
+                failure = BadOptions(
+                    f"{target.provider} loads the graph, but not with the options {quoted(target.options)}: {cause}. "
+                    "Check their names and values."
+                )
+        raise failure
 
     def _brief(self, error: Refused) -> str:
         print(error, file=sys.stderr, flush=True)  # The log gets it whole.

@@ -1,5 +1,6 @@
 """Where a graph's computing nodes ran, and in which types. Relabelling data and working out shapes do not count."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -25,6 +26,8 @@ _FLOATS: dict[int, str] = {
     TensorProto.DOUBLE: "fp64",
 }
 _SHARE_WORTH_A_WARNING = 0.1
+_HEAVY = re.compile("Conv|MatMul|Gemm|Einsum|Attention|LSTM|GRU|RNN").search
+"""One of these can be most of a model."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,7 @@ def none_taken(computation: Computation, computing: list[Placed], provider: str)
 
 def split_warning(computing: list[Placed], provider: str) -> str | None:
     others = [node for node in computing if node.provider != provider]
-    if len(others) <= _SHARE_WORTH_A_WARNING * len(computing):
+    if len(others) <= _SHARE_WORTH_A_WARNING * len(computing) and not any(_HEAVY(node.op) for node in others):
         return None
     shares = listed(f"{name} ran {count:,}" for name, count in Counter(node.provider for node in others).most_common())
     ops = few((op for op, _ in Counter(node.op for node in others).most_common()), 4)

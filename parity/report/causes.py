@@ -68,8 +68,11 @@ class Cause:
     @property
     def snippet(self) -> str:
         """One line a key, so that it can be pasted at any indentation."""
-        lists = _lists(self.diagnosis.fix)
-        return "\n".join(f"{key}: [{', '.join(map(yaml_scalar, names))}]" for key, names in lists)
+        fix = self.diagnosis.fix
+        lines = [f"{key}: [{', '.join(map(yaml_scalar, names))}]" for key, names in _lists(fix)]
+        if fix and fix.select and lines:
+            return f"- {{select: {yaml_scalar(fix.select)}, {', '.join(lines)}}}"
+        return "\n".join(lines)
 
     @property
     def fix_advice(self) -> str:
@@ -80,6 +83,8 @@ class Cause:
             action = "Pass this as an option"
         elif self.report.command[1:2] == ["compare"]:
             action = "Declare the file as a model in a config, and set this for it"
+        elif self.diagnosis.fix and self.diagnosis.fix.select:
+            action = "Add this at the end of `overrides` in the config"
         else:
             action = f"Set this for `{self.model}` under `models` in the config"
         rival = " (its other cells need other entries, so join the lists)" if self._has_rival_fix() else ""
@@ -139,7 +144,8 @@ def _marks(alone: Cause) -> list[Hashable]:
     cell, diagnosis = alone.cells[0], alone.diagnosis
     places = frozenset((each.module, each.op, each.source, each.module or each.node) for each in diagnosis.culprits)
     verified = bool(diagnosis.fix and diagnosis.fix.verified)
-    shared = (cell.model, cell.status, diagnosis.stage, places, _lists(diagnosis.fix), verified)
+    scope = diagnosis.fix.select if diagnosis.fix else None
+    shared = (cell.model, cell.status, diagnosis.stage, places, _lists(diagnosis.fix), verified, scope)
     marks: list[Hashable] = [(shared, alone.summary)]
     if places and diagnosis.stage != "provider":
         marks.append((shared, "nodes", cell.precision if diagnosis.stage == "precision" else None))

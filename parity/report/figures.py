@@ -57,7 +57,9 @@ def output_figures(cell: Cell, output: Output | None) -> Figures:
 
 
 def cell_figures(cell: Cell) -> Figures:
-    return output_figures(cell, worst_output(cell))
+    """A cell can fail with every output within its budget, by refusing a sample. Those figures then say nothing."""
+    output = worst_output(cell)
+    return output_figures(cell, None if output and cell.status == "fail" and output.status == "pass" else output)
 
 
 def result(cell: Cell) -> str:

@@ -5,10 +5,26 @@ from parity.report.schema import Cell, Report
 
 
 def blocks(cell: Cell, report: Report) -> bool:
-    """Whether this cell's failure fails the gate. Only a failure known to be old is let through."""
-    if not cell.failing or report.fail_on == "never":
+    """Whether this cell fails the gate. Only a failure that is shown to be old, or declared, is let through."""
+    if report.fail_on == "never" or is_known(cell):
         return False
-    return report.fail_on == "failure" or cell.change != "unchanged"
+    if cell.failing:
+        return report.fail_on == "failure" or cell.change != "unchanged"
+    return is_lost(cell)
+
+
+def is_known(cell: Cell) -> bool:
+    return bool(cell.known_failure) and (cell.failing or is_lost(cell)) and not cell.unfinished
+
+
+def is_lost(cell: Cell) -> bool:
+    """The base had a verdict, and this revision gives nothing to compare."""
+    return cell.status == "inconclusive" and cell.change == "worse"
+
+
+def all_skipped(report: Report) -> bool:
+    """One shard may well be. The merged report is the one that counts."""
+    return bool(report.cells) and not report.shard and all(cell.status == "skipped" for cell in report.cells)
 
 
 def missing(cell: Cell, report: Report) -> bool:
@@ -18,7 +34,8 @@ def missing(cell: Cell, report: Report) -> bool:
 def exit_code(report: Report) -> ExitCode:
     if report.incomplete or any(missing(cell, report) for cell in report.cells):
         return ExitCode.MACHINE
-    return ExitCode.FAIL if any(blocks(cell, report) for cell in report.cells) else ExitCode.PASS
+    nothing_ran = all_skipped(report) and report.fail_on != "never"
+    return ExitCode.FAIL if nothing_ran or any(blocks(cell, report) for cell in report.cells) else ExitCode.PASS
 
 
 def decided(report: Report) -> Report:

@@ -4,7 +4,7 @@ import math
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from parity.report import gate, terminal
+from parity.report import gate, remarks, terminal
 from parity.report.causes import by_model
 from parity.report.escape import log_text, one_line
 from parity.report.schema import Cell, Report
@@ -18,10 +18,10 @@ def render(report: Report) -> str:
     root = Element("testsuites", name="onnx-parity", time=_time(report.seconds))
     for model, own in by_model(report).items():
         SubElement(root, "testsuite", name=_attribute(model)).extend([_case(cell, own) for cell in own.cells])
-    if report.incomplete:
+    if gaps := report.incomplete or remarks.gaps(report) * gate.all_skipped(report):
         suite = SubElement(root, "testsuite", name="onnx-parity")
         case = SubElement(suite, "testcase", classname="onnx-parity", name="complete", time="0")
-        SubElement(case, "error", type="incomplete", message=_attribute(" ".join(report.incomplete)))
+        SubElement(case, "error", type="incomplete", message=_attribute(" ".join(gaps)))
     for element in [root, *root]:
         element.attrib |= {count: str(len(list(element.iter(tag)))) for count, tag in _COUNTS.items()}
     ElementTree.indent(root)
@@ -33,11 +33,15 @@ def _case(cell: Cell, report: Report) -> Element:
     case = Element("testcase", classname=_attribute(cell.model), name=name, time=_time(cell.seconds))
     says_it_all = standing(cell) in (Standing.FAILING, Standing.UNFINISHED)
     message = _attribute(cell.reason if says_it_all else f"{standing(cell).value}: {cell.reason}")
-    if cell.failing:
+    if gate.is_known(cell):
+        SubElement(case, "skipped", message=_attribute(f"known failure ({cell.known_failure}): {cell.reason}"))
+    elif cell.failing:
         outcome = SubElement(case, "failure" if cell.status == "fail" else "error", type=cell.status, message=message)
         outcome.text = terminal.explain(cell, report)
     elif cell.status != "pass":
-        SubElement(case, "error" if gate.missing(cell, report) else "skipped", message=message)
+        SubElement(
+            case, "error" if gate.missing(cell, report) or gate.blocks(cell, report) else "skipped", message=message
+        )
     if cell.warnings:
         SubElement(case, "system-out").text = log_text("\n".join(cell.warnings))
     return case

@@ -43,6 +43,7 @@ def _identity(report: Report) -> dict[str, object]:
         "base": report.base.commit or report.base.ref if report.base else None,
         "number of shards": report.shard.count if report.shard else None,
         "list of models": tuple(report.shard.models) if report.shard else None,
+        "matrix": report.shard.matrix if report.shard else None,
         "--fail-on": report.fail_on or ("regression" if report.base else "failure"),
         "--allow-missing": report.allow_missing,
     }
@@ -59,7 +60,7 @@ def _of_one_run(reports: Mapping[str, Report]) -> tuple[dict[str, Report], list[
     for name, report in reports.items():
         shard = report.shard
         if key := next((key for key in run if identities[name][key] != run[key]), None):
-            values = "" if key == "list of models" else f" (`{identities[name][key]}`, not `{run[key]}`)"
+            values = "" if key in ("list of models", "matrix") else f" (`{identities[name][key]}`, not `{run[key]}`)"
             refusals.append(f"`{name}` was left out: it has another {key}{values}. Run all the shards again.")
         elif shard and shard.index in taken:
             refusals.append(f"`{name}` was left out: shard {shard.index} was given twice. Give each shard once.")

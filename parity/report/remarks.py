@@ -14,7 +14,8 @@ _NOTICE_ORDER = ("loosened", "removed", "base-unmeasured", "reference-changed", 
 
 def gaps(report: Report) -> list[str]:
     """Why the run covers less than was asked, where that fails it."""
-    return report.incomplete + _unavailable([cell for cell in report.cells if gate.missing(cell, report)])
+    skipped = [f"No cell can run. {report.cells[0].reason} Change the matrix."] if gate.all_skipped(report) else []
+    return report.incomplete + skipped + _unavailable([cell for cell in report.cells if gate.missing(cell, report)])
 
 
 def notices(report: Report) -> list[str]:

@@ -4,17 +4,18 @@ Stored reports must open in every later release, so a new field needs a default.
 """
 
 import math
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from parity.core.failures import FailureKind
 from parity.core.precisions import Precision
 from parity.core.providers import Provider
 from parity.names import Task
 
 SCHEMA_VERSION = 1
 UNFINISHED = "Not finished."
-"""Opens the reason of an `error` cell that the run stopped short of."""
+"""Opens the reason of an `error` cell that the run stopped short of. Older reports have no other mark of that."""
 
 Status = Literal["pass", "fail", "error", "inconclusive", "skipped", "unavailable"]
 Change = Literal["new", "regressed", "worse", "fixed", "unchanged", "not-compared"]
@@ -49,6 +50,14 @@ class Finding(Record):
     """For each sample that shows it, how large it is, in a unit that depends on `kind` alone."""
     limit: float = 0.0
     """The largest size that would not have been a finding."""
+
+
+class CellFailure(Record):
+    """Why an `error` cell has no result."""
+
+    kind: FailureKind
+    signature: str = ""
+    """Of a rejection: a digest of the library's error, the same in any run into it."""
 
 
 class Excuse(Record):
@@ -102,6 +111,8 @@ class Fix(Record):
     disabled_optimizers: list[str] = []
     nodes: list[str] = []
     """Not a config key: the ONNX nodes that `keep_fp32` selects, for use in an export script."""
+    select: str | None = None
+    """Set where an override gives the cell these keys, so that the fix must be an override too."""
     verified: bool = False
     rel_error: Figure = None
     """The cell's error when rerun with the fix."""
@@ -177,6 +188,9 @@ class Cell(Record):
     warnings: list[str] = []
     outputs: list[Output] = []
     findings: list[Finding] = []
+    failure: CellFailure | None = None
+    known_failure: str | None = None
+    """The config's reason for expecting this cell to fail. It then does not gate."""
     failed_samples: list[int] = []
     diagnosis: Diagnosis | None = None
     base: BaseCell | None = None
@@ -190,6 +204,12 @@ class Cell(Record):
     """The steps that came from the cache: `export`, `conversion`, `run`."""
     seconds: float = 0.0
 
+    @model_validator(mode="after")
+    def _from_an_older_report(self) -> Self:
+        if self.status == "error" and not self.failure and self.reason.startswith(UNFINISHED):
+            self.failure = CellFailure(kind="unfinished")
+        return self
+
     @property
     def failing(self) -> bool:
         return self.status in ("fail", "error")
@@ -197,7 +217,7 @@ class Cell(Record):
     @property
     def unfinished(self) -> bool:
         """It gates like any error, but says nothing about the model."""
-        return self.status == "error" and self.reason.startswith(UNFINISHED)
+        return self.failure is not None and self.failure.kind == "unfinished"
 
 
 class Revision(Record):
@@ -225,6 +245,8 @@ class Shard(Record):
     count: int
     models: list[str] = []
     """Every model of the whole run, in the config's order: the same list in each shard."""
+    matrix: str | None = None
+    """A digest of those models' declarations, as the flags narrowed them."""
 
 
 class Report(Record):

@@ -24,7 +24,9 @@ class Standing(Enum):
     NEW_FAILURE = "new and failing"
     FAILING_WORSE = "failing and worse"
     FAILING = "failing"
+    LOST = "no longer checked"
     OLD_FAILURE = "already failing"
+    KNOWN_FAILURE = "known failure"
     UNFINISHED = "not finished"
     UNAVAILABLE = "unavailable"
     DRIFTED = "worse but within budget"
@@ -47,7 +49,9 @@ _FAILURE_NOUNS = {
     Standing.NEW_FAILURE: ("new cell fails", "new cells fail"),
     Standing.FAILING_WORSE: ("failure got worse", "failures got worse"),
     Standing.FAILING: ("cell fails", "cells fail"),
+    Standing.LOST: ("cell is no longer checked", "cells are no longer checked"),
     Standing.OLD_FAILURE: ("already failing", "already failing"),
+    Standing.KNOWN_FAILURE: ("known failure", "known failures"),
     Standing.UNFINISHED: ("cell did not finish", "cells did not finish"),
 }
 # A pull request can turn the gate green in these ways without mending anything.
@@ -74,6 +78,10 @@ def settled(report: Report) -> Report:
 def standing(cell: Cell) -> Standing:
     if cell.unfinished:
         return Standing.UNFINISHED
+    if gate.is_known(cell):
+        return Standing.KNOWN_FAILURE
+    if gate.is_lost(cell):
+        return Standing.LOST
     if cell.failing:
         return _FAILURES.get(cell.change, Standing.FAILING)
     return _PASSES.get(cell.change, Standing.PASS) if cell.status == "pass" else Standing(cell.status)
@@ -134,18 +142,23 @@ def headline(report: Report) -> Headline:
     if gate.exit_code(report) != ExitCode.PASS:
         missing = [cell for cell in report.cells if gate.missing(cell, report)]
         absent = ", ".join(dict.fromkeys(cell.provider for cell in missing))
-        parts = ["incomplete"] if report.incomplete else []
+        parts = ["incomplete"] * bool(report.incomplete) + ["every cell was skipped"] * gate.all_skipped(report)
         parts += failures + ([f"{counted(len(missing), 'cell')} could not run ({absent})"] if missing else [])
         return Headline("bad", ", ".join(parts))
     caveats = gaps + [words for kind, words in _WEAKENED.items() if any(each.kind == kind for each in report.notices)]
-    if any(cell.failing and cell.change != "unchanged" for cell in report.cells):
+    gating = report.model_copy(update={"fail_on": "regression"})
+    if any(gate.blocks(cell, gating) for cell in report.cells):
         return Headline("caution", f"{', '.join(failures + caveats)} (not blocking: fail-on is never)")
     if not any(cell.status == "pass" or cell.failing for cell in report.cells):
         return Headline("caution", ", ".join(["nothing was compared", *caveats]))
     if counts[Standing.DRIFTED]:
         caveats.insert(0, f"{counts[Standing.DRIFTED]} {Standing.DRIFTED.value}")
+    checked = {cell.model for cell in report.cells if cell.status == "pass" or cell.failing}
+    if unchecked := {cell.model for cell in report.cells} - checked:
+        gaps.append(f"{counted(len(unchecked), 'model')} not checked")
+        caveats.append(gaps[-1])
     fixed = [f"{counts[Standing.FIXED]} fixed"] if counts[Standing.FIXED] else []
-    opening = "no regressions" if failures else _passes(report, whole=not gaps)
+    opening = "no regressions" if failures and has_base(report) else _passes(report, whole=not (gaps or failures))
     nothing_passes = not any(cell.status == "pass" for cell in report.cells)
     return Headline(
         "caution" if caveats or nothing_passes else "good", ", ".join([opening, *fixed, *failures, *caveats])

@@ -1,6 +1,6 @@
 """The comment's Markdown tables. They are not padded: a comment's bytes are counted."""
 
-from parity.report import remarks
+from parity.report import gate, remarks
 from parity.report.escape import markdown_code, markdown_prose, markdown_row, markdown_text
 from parity.report.figures import cell_figures, finding, output_figures, result
 from parity.report.schema import Cell, Report
@@ -30,6 +30,7 @@ def changes(cells: list[Cell], report: Report) -> str:
         obvious = standing(cell) in (Standing.REGRESSED, Standing.FAILING, Standing.INCONCLUSIVE)
         words = [
             "" if obvious else f"*{standing(cell).value.capitalize()}.*",
+            f"({markdown_text(cell.known_failure or '')})" if gate.is_known(cell) else "",
             markdown_prose(finding(cell), 120 if cell.failing else 300),
         ]
         name = [icon(cell, report), markdown_text(cell.model), pair(cell)]

@@ -18,7 +18,8 @@ from typing import Any, NoReturn
 
 import pydantic_core
 
-from parity.workers.wire import Failure, Fork, Job, Reap, receive, send
+from parity.core.failures import Failure
+from parity.workers.wire import Fork, Job, Reap, receive, send
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
@@ -53,7 +54,7 @@ def _attempt(job: Job[Any]) -> dict[str, Any]:
         if _disk_is_full(error):
             return {"full": True}
         if isinstance(error, Failure):
-            return {"failure": str(error), "kind": type(error).__name__}
+            return {"failure": str(error), "kind": type(error).__name__, "signature": error.signature}
         return {"failure": f"{type(error).__name__}: {error}"}
 
 

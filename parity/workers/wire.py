@@ -8,7 +8,7 @@ import struct
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Generic, TypeVar
+from typing import Generic, TypeVar
 
 Reply = TypeVar("Reply", covariant=True)
 _LENGTH = struct.Struct("!Q")
@@ -35,23 +35,6 @@ class Reap:
     """Collect the exit code of a copy that was killed or has died."""
 
     pid: int
-
-
-class Failure(Exception):
-    """A job could not be done. The message is a sentence for the user. A subclass reaches the parent as itself."""
-
-    kinds: ClassVar[dict[str, type["Failure"]]] = {}
-
-    def __init_subclass__(cls) -> None:
-        Failure.kinds[cls.__name__] = cls
-
-
-class NeedsGpu(Failure):
-    """The user's code asked for CUDA, and did not get it."""
-
-
-class TimedOut(Failure):
-    """The job passed its limit of time."""
 
 
 def send(channel: socket.socket, payload: bytes, descriptor: int | None = None) -> None:

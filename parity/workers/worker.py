@@ -22,14 +22,14 @@ from typing import Any, Self, TypeVar, cast, get_type_hints
 import psutil
 from pydantic import TypeAdapter
 
+from parity.core.failures import Crashed, Failure, OutOfMemory, TimedOut
 from parity.errors import MachineError
 from parity.sources import best_source
 from parity.workers.secrets import redact, worker_environment
-from parity.workers.wire import Failure, Fork, Job, Reap, TimedOut, receive, send
+from parity.workers.wire import Fork, Job, Reap, receive, send
 
 T = TypeVar("T")
 GIB = 1 << 30
-TIMED_OUT = "timed out after"
 _POLL_SECONDS = 0.1
 _LOG_BYTES = 16 << 20
 
@@ -128,11 +128,12 @@ class Worker:
                 answer = json.loads(receive(self._channel)[0])
             except (EOFError, OSError, ValueError, psutil.Error):
                 self._stop_if_cancelled()
-                raise Failure(f"{doing} {self._cause_of_death()}") from None
+                raise Crashed(f"{doing} {self._cause_of_death()}") from None
         if "full" in answer:
             raise MachineError(f"The disk that holds {self._log.parents[2]} is full. Free some space or set TMPDIR.")
         if "failure" in answer:
-            raise Failure.kinds.get(answer.get("kind"), Failure)(redact(answer["failure"], os.environ))
+            kind = Failure.kinds.get(answer.get("kind"), Failure)
+            raise kind(redact(answer["failure"], os.environ), str(answer.get("signature", "")))
         return answer["reply"]
 
     def _wait(self, doing: str, limits: Limits) -> None:
@@ -147,10 +148,10 @@ class Worker:
                 os.truncate(self._log, 0)
             if time.monotonic() > deadline:
                 self.close()
-                raise TimedOut(f"{doing} {TIMED_OUT} {limits.seconds:.3g} s. Raise `timeout` if it is only slow.")
+                raise TimedOut(f"{doing} timed out after {limits.seconds:.3g} s. Raise `timeout` if it is only slow.")
             if self._process.memory_info().rss > limits.memory:
                 self.close()
-                raise Failure(
+                raise OutOfMemory(
                     f"{doing} ran out of memory at {limits.memory / GIB:.3g} GiB. "
                     "Use smaller inputs, a larger machine or a higher `memory_limit`."
                 )

@@ -7,12 +7,12 @@ from hypothesis.extra.numpy import arrays
 from onnx import TensorProto
 from onnxruntime.transformers.float16 import convert_np_to_float16
 
+from parity.core.failures import Failure
 from parity.graph import adopt, files, walk
 from parity.precisions import halves
 from parity.providers.base import Target
 from parity.providers.emulated import EmulatedSession
 from parity.providers.ort import CpuSession
-from parity.workers.wire import Failure
 from tests.support.runtimes import write_graph
 
 ROOT_OF_SQUARE = "(float[n] x) => (float[n] y) { [square] s = Mul(x, x) [root] y = Sqrt(s) }"

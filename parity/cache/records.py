@@ -1,0 +1,35 @@
+"""What each commit's cells gave under that commit's own packages, for when a later revision has changed them."""
+
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+from parity.cache.store import Cache, key_of
+from parity.report.schema import SCHEMA_VERSION, Cell
+
+
+@dataclass(frozen=True)
+class Record:
+    cell: Cell
+    inputs: str | None
+    """The samples' digest."""
+
+
+@dataclass(frozen=True)
+class Records:
+    cache: Cache
+    commit: str
+    root: str
+    """The config's folder, within the repository."""
+
+    def keep(self, record: Record) -> None:
+        cell = record.cell.model_copy(update={"picture": None, "diagnosis": None})
+        self.cache.put(self._key(cell), Record(cell, record.inputs), Path(), [])
+
+    def find(self, like: Cell) -> Record | None:
+        found = (cache.peek(self._key(like), Record) for cache in (self.cache, self.cache.of_base_branch))
+        return next(filter(None, found), None)
+
+    def _key(self, cell: Cell) -> str:
+        version = (metadata.version("onnx-parity"), SCHEMA_VERSION)
+        return key_of("record", version, self.commit, self.root, cell.model, cell.provider, cell.precision)
