@@ -102,7 +102,7 @@ CONFIG = {
 
 
 def _levels(cell: Cell) -> str:
-    figures = [(output.rel_error, output.peak_error) for output in cell.outputs]
+    figures = [(output.whole_error, output.peak_error) for output in cell.outputs]
     if not figures or any(relative is None or peak is None for relative, peak in figures):
         return cell.status
     relative, peak = (max(column) for column in zip(*figures, strict=True))

@@ -49,10 +49,10 @@ def _is_old(finding: Finding, head: Cell, base: Cell, same_inputs: bool) -> bool
     old_names = {output.name: old.name for output, old in _pairs(head, base) if old}
     before = [each for each in base.findings if each.output == old_names.get(finding.output or "", finding.output)]
     alike = next((each.sizes for each in before if each.kind == finding.kind), None)
-    # Where values fail already, noise decides in which views and samples they are just over the limit.
+    # Where values fail already, chance decides in which views they show. A new view is held against the whole.
     if alike is None and not (finding.kind in VIEWS and any(each.kind in VIEWS for each in before)):
         return False
-    sizes = alike or {}
+    sizes = alike or next((each.sizes for each in before if each.kind == "whole"), {})
     return all(
         size <= _NO_LARGER * max(sizes.get(sample, 0) if same_inputs else max(sizes.values(), default=0), finding.limit)
         for sample, size in finding.sizes.items()

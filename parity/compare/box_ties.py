@@ -91,7 +91,7 @@ def without_reruns(found: Comparison, sample: Sample, layout: Layout) -> Compari
 
 def _without(found: Comparison, again: Comparison, *, own_size: bool) -> Comparison:
     twins = match(found.result, again.result, found.tolerance)
-    confirmed = twins.ours[twins.close]
+    confirmed = twins.ours[twins.close & ~_taken_from_another(twins, found, again)]
     # A box that the rerun has, and PyTorch has not, is one that comes and goes. Its score is then as loose as any.
     newcomers = twins.ours[np.isin(twins.theirs, again.extra) & ~twins.moved]
     pairs, moved = found.pairs, np.zeros(len(found.reference))
@@ -103,3 +103,9 @@ def _without(found: Comparison, again: Comparison, *, own_size: bool) -> Compari
         extra=np.setdiff1d(found.extra, np.union1d(confirmed, newcomers)),
         altered=found.altered[~(as_far | np.isin(pairs.ours[found.altered], confirmed))],
     )
+
+
+def _taken_from_another(twins: Match, found: Comparison, again: Comparison) -> Array:
+    """Which twins stand for a box of PyTorch's that the result has once more: a double confirms nothing."""
+    without_twin = found.pairs.theirs[np.isin(found.pairs.ours, twins.extra)]
+    return np.isin(twins.theirs, again.pairs.ours[np.isin(again.pairs.theirs, without_twin)])

@@ -17,6 +17,9 @@ _ENOUGH = 8
 """Fewer values than this have no scale of their own."""
 _SMALL = 16
 _WIDEST = 1 << 18
+_VISIBLE = 0.02
+"""The share of the largest value from which a person sees one wrong value, such as a corner of a box."""
+_STANDS_OUT = 10
 
 
 @dataclass(frozen=True)
@@ -73,10 +76,19 @@ def of_the_parts(result: Array, reference: Array, found: Measurement, budget: Bu
     parts = list(_small_values(result, reference, found, budget))
     for axis, profile in _profiles(result, reference, found.ceiling).items():
         parts += _slices(axis, profile, reference.size // reference.shape[axis], body, budget)
+    if not budget.integer:  # Calibration clips the few largest values, which no rerun shows.
+        parts.append(_outlier(body))
     if body.low < body.high:
         phrase = "the error is {} of the values' spread around their mean".format
         parts.append(_one("spread", body.rms_error, body.std, budget.part, body.count, lambda e: phrase(percent(e))))
     return parts
+
+
+def _outlier(body: Gap) -> Parts:
+    """Rounding spreads its error over the output. One that sits in a few values needs evidence, even within budget."""
+    limit = max(_VISIBLE, _STANDS_OUT * ratio(body.rms_error, body.peak))
+    phrase = f"a few values are off by up to {body.max_abs:.3g}, and the rest by far less"
+    return _one("outlier", body.max_abs, body.peak, limit, 1, lambda _: phrase)
 
 
 def _small_values(result: Array, reference: Array, found: Measurement, budget: Budget) -> Iterator[Parts]:

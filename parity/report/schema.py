@@ -31,7 +31,17 @@ class Record(BaseModel):
 
 
 View = Literal[
-    "whole", "tolerance", "small-values", "slice", "peak", "spread", "variation", "direction", "labels", "boxes"
+    "whole",
+    "tolerance",
+    "small-values",
+    "slice",
+    "peak",
+    "spread",
+    "variation",
+    "direction",
+    "labels",
+    "boxes",
+    "outlier",
 ]
 """A way to measure the difference between two outputs, the most telling first. docs/verdicts.md describes each."""
 VIEWS = get_args(View)

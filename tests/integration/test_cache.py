@@ -152,3 +152,31 @@ def test_two_jobs_share_a_cache_and_damage_is_recomputed(tmp_path):
     cell = cached(first, "--precisions=fp16").cell("net")
 
     assert (cell.status, cell.reused) == ("pass", ["export", "conversion"])
+
+
+TWINS = """
+import torch
+
+class Settings:
+    def __init__(self, fault):
+        self.faults = {"export": [fault]}
+
+class Net(torch.nn.Module):
+    def __init__(self, fault=0.0):
+        super().__init__()
+        self.head, self.settings = torch.nn.Linear(4, 3), Settings(fault)
+
+    def forward(self, x):
+        return self.head(x) + (self.settings.faults["export"][0] if torch.jit.is_tracing() else 0)
+
+def broken():
+    return Net(1.0)
+"""
+
+
+def test_models_that_agree_in_pytorch_do_not_share_a_graph(tmp_path):
+    right = {"factory": "twins.py:Net", "inputs": {"x": {"shape": [2, 4]}}}
+    models = {"a": right, "b": right | {"kwargs": {"fault": 1.0}}, "c": right | {"factory": "twins.py:broken"}}
+    folder = write_project(tmp_path / "project", models, {"twins.py": TWINS})
+    assert cached(folder, "--model=a").code == 0
+    assert [cell.status for cell in cached(folder).report.cells] == ["pass", "fail", "fail"]

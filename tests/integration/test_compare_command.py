@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 from parity.cli import main
+from parity.report.folder import write_report
 from tests.support.checks import check, command, write_project
+from tests.support.reports import cell, report
 from tests.support.runtimes import write_graph
 
 TEXT = """(int64[batch, length] ids, float[batch, length] mask) => (float[batch, length, 4] y) {
@@ -58,6 +60,22 @@ def test_a_half_file_is_held_against_another_file(folder, table, code):
     assert (run.code, run.cell("half").precision) == (code, "fp16")
 
 
+def test_a_reduced_file_held_against_itself_shows_nothing_on_the_cpu(folder):
+    write_graph(folder / "half.onnx", TEXT.replace("float[", "float16["), weights={"table": TABLE.astype(np.float16)})
+    run = command(folder, "compare", "half.onnx", "--providers=cpu,emulated")
+    assert (run.cell("half", "cpu").status, run.cell("half", "emulated").status) == ("inconclusive", "pass")
+    assert "--against" in run.cell("half", "cpu").reason
+    assert any("--against" in each for each in run.cell("half", "emulated").warnings)
+
+
+@pytest.mark.parametrize("arguments", [["check", "--providers=cdua"], ["compare", "txt.onnx"]], ids=" ".join)
+def test_a_refused_run_leaves_no_old_pass_behind(folder, monkeypatch, arguments):
+    monkeypatch.chdir(write_project(folder, {"m": {"export": "text.onnx"}}))
+    write_report(report(cell()), folder / "parity-report")
+    assert main(arguments) == 2
+    assert not (folder / "parity-report/report.json").exists()
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -91,6 +109,10 @@ def test_three_shards_merged_equal_one_run(folder):
     assert [len(shard.report.cells) for shard in shards] == [2, 2, 1]
     assert code == whole.code == 1
     assert timeless(folder / "merged") == timeless(whole.out)
+
+    narrower = check(folder, "--shard=3/3", "--providers=cpu", out="shard-3")
+    reports = [str(shard.out / "report.json") for shard in (*shards[:2], narrower)]
+    assert main(["merge", *reports, "--out", str(folder / "merged")]) == 3
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["check", "--help"], ["check"]], ids=" ".join)

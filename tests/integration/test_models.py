@@ -85,6 +85,24 @@ class Two(Linear):
     def forward(self, x):
         return {"a": self.head(x), "b": x * 2}
 
+class Faint(Linear):
+    def forward(self, x):
+        return 1 + self.head(x) * 1e-12
+
+class LongSum(nn.Module):
+    def forward(self, x):
+        return x.sum(0)
+
+class Overflowing(Linear):
+    def forward(self, x):
+        return self.head(x) * 4096 * 4096 / 4096 / 4096
+
+def dwindling():
+    layers = [nn.Sequential(nn.Linear(4, 4, bias=False), nn.BatchNorm1d(4)) for _ in range(8)]
+    for linear, _ in layers:
+        linear.weight.data = torch.eye(4) * 0.05
+    return nn.Sequential(*layers)
+
 def half():
     return Linear().half()
 
@@ -148,6 +166,7 @@ PASSING = {
     "half": net("half"),
     "scripted": net("scripted", BATCH),
     "rejected-size": net("Pairs", BATCH),
+    "long-sum": net("LongSum", {"x": {"shape": [400_000, 2], "range": [0, 1]}}),
     "tolerated": net("Wrong", outputs={"*": {"atol": 1.5}}),
 }
 FAILING = {
@@ -177,6 +196,9 @@ MATRIX = {
     "matrix": net("Linear", BATCH, providers=["cpu", "emulated"], precisions=ALL, export="dynamo"),
     "own-halves": net("Linear", providers=["emulated"], precisions=["fp16", "bf16"], export={"fp16": "dynamo"}),
     "branch": net("Branch", providers=["cpu", "emulated"], precisions=["fp16"], export="dynamo"),
+    "untrained": net("dwindling", providers=["emulated"], precisions=["fp16"]),
+    "faint": net("Faint"),
+    "hidden-overflow": net("Overflowing", precisions=["fp16"]),
     "stray-keep": net("Linear", precisions=["fp16"], keep_fp32=["haed"]),
     "mislabelled": net("Linear", precisions=["fp16"], export={"fp16": "nets.py:own_export"}),
 }
@@ -289,10 +311,21 @@ def test_half_models_and_branches_run_in_halves(run, model):
 
 @pytest.mark.parametrize(
     ("model", "warning"),
-    [("stray-keep", "Did you mean `head`?"), ("mislabelled", "computes in fp32"), ("half", "half-precision weights")],
+    [
+        ("stray-keep", "Did you mean `head`?"),
+        ("mislabelled", "computes in fp32"),
+        ("half", "half-precision weights"),
+        ("untrained", "the variance of 8 BatchNorm layers was set"),
+        ("hidden-overflow", "The CPU computes this fp16 graph in fp32, which hides a fault"),
+    ],
 )
 def test_what_is_not_as_it_seems_gets_a_warning(run, model, warning):
     assert any(warning in each for each in run.cell(model).warnings)
+
+
+def test_an_untrained_model_gets_a_check_that_means_something_or_none(run):
+    assert (run.cell("untrained").status, run.cell("faint").status) == ("pass", "inconclusive")
+    assert "barely depend on the inputs" in run.cell("faint").reason
 
 
 def test_a_kept_graph_runs_by_itself(run):

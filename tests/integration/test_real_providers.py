@@ -106,6 +106,15 @@ def test_a_graph_that_only_the_cpu_can_run_is_no_pass(tmp_path, provider):
     assert "Det" in cell.reason
 
 
+@providers(lambda name: name == "openvino")
+def test_a_misspelt_option_is_not_blamed_on_the_graph(tmp_path, provider):
+    write_graph(tmp_path / "model.onnx", "(float[3] x) => (float[3] y) { y = Sin(x) }")
+    model = {"export": "model.onnx", "provider_options": {provider: {"NUM_STREEMS": "1"}}}
+    cell = run(tmp_path, provider, ["fp32"], {"m": model}).cell("m")
+    assert (cell.status, cell.failure.kind, cell.diagnosis) == ("error", "options", None)
+    assert "NUM_STREEMS" in cell.reason
+
+
 @nvidia
 def test_code_that_asks_for_cuda_gets_it_and_so_does_amp(tmp_path, provider):
     (tmp_path / "net.py").write_text(ON_CUDA)

@@ -55,7 +55,10 @@ _diagnosis = st.builds(
     stage=st.none() | st.sampled_from(s.Stage.__args__),
     summary=hostile,
     culprits=_few(st.builds(s.Culprit, module=st.none() | hostile, node=hostile, op=hostile, source=hostile)),
-    fix=st.none() | st.builds(s.Fix, keep_fp32=_few(hostile), nodes=_few(hostile), verified=st.booleans()),
+    fix=st.none()
+    | st.builds(
+        s.Fix, keep_fp32=_few(hostile), nodes=_few(hostile), select=st.none() | hostile, verified=st.booleans()
+    ),
     reproducer=st.none() | hostile,
     depth=st.lists(st.builds(s.DepthPoint, node=hostile, own=_figure, accumulated=_figure), max_size=5),
 )
@@ -68,6 +71,7 @@ _cell = st.builds(
     change=st.none() | st.sampled_from(s.Change.__args__),
     reason=hostile,
     warnings=_few(hostile),
+    known_failure=st.none() | hostile,
     outputs=_few(_output),
     diagnosis=st.none() | _diagnosis,
     base=st.none() | st.builds(s.BaseCell, status=_status, outputs=_few(_output)),

@@ -2,29 +2,41 @@ from typing import get_args
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from parity.baseline.changes import with_change
-from parity.compare.judge import Pair, judge
-from parity.config.schema import OutputRule
+from parity.core.failures import Failure, FailureKind, OutOfMemory, Rejected, rejection
 from parity.report import gate
-from parity.report.schema import Cell, Output, Report, Status
+from parity.report.schema import Cell, CellFailure, Finding, Output, Report, Status
+from tests.support.verdicts import changed, normal, verdict
 
 BUDGET = 0.01
+RIGHT = normal(40)
 
 
 def output(error, name="y", **more):
-    status = "pass" if error is not None and error <= BUDGET else "fail"
-    return Output(**{"name": name, "rel_error": error, "budget": BUDGET, "status": status} | more)
+    status = "pass" if error <= BUDGET else "fail"
+    return Output(**{"name": name, "whole_error": error, "budget": BUDGET, "status": status} | more)
 
 
-def cell(status, *outputs, reason=""):
-    return Cell(model="m", provider="cpu", precision="fp32", status=status, outputs=list(outputs), reason=reason)
+def cell(status, *outputs, **more):
+    usual = {
+        "fail": {"findings": [Finding(kind="whole", output="y", sizes={0: 0.1})]},
+        "error": {"failure": CellFailure(kind="rejected", signature="a")},
+    }
+    fields = usual.get(status, {}) | more
+    return Cell(model="m", provider="cpu", precision="fp32", status=status, outputs=list(outputs), **fields)
 
 
-def change(base, head):
-    return with_change(head, base, measured=True).change
+def judged(references, results, **rule):
+    found = verdict(references, results, **rule)
+    assert found.status == "fail"
+    return cell("fail", *found.outputs, reason=found.reason, findings=found.findings)
+
+
+def change(base, head, **options):
+    return with_change(head, base, measured=True, **options).change
 
 
 def blocks(head):
@@ -42,7 +54,7 @@ def blocks(head):
         ("fail", "pass", "fixed"),
         ("fail", "fail", "unchanged"),
         ("fail", "error", "worse"),
-        ("fail", "inconclusive", "not-compared"),
+        ("fail", "inconclusive", "worse"),
         ("fail", "skipped", "not-compared"),
         ("error", "pass", "fixed"),
         ("error", "fail", "not-compared"),
@@ -72,50 +84,61 @@ def test_the_bases_figures_are_kept_and_the_argument_is_left_alone():
     assert head.change is None
 
 
+ONE_NAN, ALL_NAN, SHORT = changed(RIGHT, 3, np.nan), RIGHT * np.nan, RIGHT[:3]
+DOUBLES = RIGHT.astype(np.float64)
+
+
 @pytest.mark.parametrize(
     ("before", "now", "expected"),
     [
-        ([output(0.1)], [output(0.19)], "unchanged"),
-        ([output(0.1)], [output(0.2)], "worse"),
-        ([output(0.1)], [output(0.02)], "unchanged"),
-        ([output(0.1)], [output(None)], "worse"),
-        ([output(None)], [output(0.1)], "unchanged"),
-        ([output(None, finding="12 NaN")], [output(None, finding="1,300 NaN")], "unchanged"),
-        ([output(None, finding="12 NaN")], [output(None, finding="shape [1] for [2]")], "worse"),
-        ([output(0.1, peak_error=0.2)], [output(0.11, peak_error=0.9)], "worse"),
-        ([output(0.9), output(0.001, "z")], [output(0.9), output(0.011, "z")], "worse"),
-        ([output(0.9), output(0.001, "z")], [output(0.9), output(0.009, "z")], "unchanged"),
-        ([output(0.9), output(0.001, "z")], [output(0.001), output(0.9, "z")], "worse"),
-        ([output(0.9), output(0.001, "z")], [output(0.001, "z"), output(0.9)], "unchanged"),
-        ([output(0.9)], [output(0.9), output(0.1, "added")], "worse"),
-        ([output(0.9)], [output(0.9, "renamed")], "unchanged"),
-        ([output(1e-7, status="fail")], [output(9e-7, status="fail")], "unchanged"),
+        ([RIGHT * 1.1], [RIGHT * 1.11], "unchanged"),
+        ([RIGHT * 1.1], [RIGHT * 1.02], "unchanged"),
+        ([RIGHT * 1.1], [RIGHT * 1.15], "worse"),
+        ([RIGHT * 1.1], [changed(RIGHT * 1.1, 0, RIGHT[0] + 0.4)], "worse"),
+        ([RIGHT * 1.1], [ONE_NAN], "worse"),
+        ([RIGHT * 1.1, RIGHT], [RIGHT * 1.1, RIGHT * 1.1], "worse"),
+        ([ONE_NAN], [ONE_NAN], "unchanged"),
+        ([ALL_NAN], [ONE_NAN], "unchanged"),
+        ([ONE_NAN], [ALL_NAN], "worse"),
+        ([ONE_NAN], [ONE_NAN * 2], "worse"),
+        ([DOUBLES], [DOUBLES], "unchanged"),
+        ([DOUBLES], [DOUBLES * 2], "worse"),
+        ([DOUBLES], [RIGHT * 2], "worse"),
+        ([RIGHT, SHORT], [RIGHT, SHORT[:2]], "unchanged"),
+        ([RIGHT, SHORT], [RIGHT, ONE_NAN], "worse"),
+        ([RIGHT, SHORT], [RIGHT * 2, SHORT], "worse"),
     ],
 )
-def test_a_cell_that_fails_on_both_sides(before, now, expected):
-    assert change(cell("fail", *before), cell("fail", *now)) == expected
+def test_a_failure_is_old_only_if_the_base_has_the_same_finding_and_no_smaller(before, now, expected):
+    references = [RIGHT] * len(before)
+    assert change(judged(references, before), judged(references, now)) == expected
 
 
-def judged(references, results, **rule):
-    pairs = [Pair({"y": one}, {"y": other}, {}) for one, other in zip(references, results, strict=True)]
-    verdict = judge(pairs, "fp32", {"*": OutputRule(**rule)})
-    assert verdict.status == "fail"
-    return cell("fail", *verdict.outputs, reason=verdict.reason).model_copy(
-        update={"failed_samples": verdict.failed_samples}
+@pytest.mark.parametrize(
+    ("before", "now", "expected"),
+    [
+        ({"y": 2, "z": 1}, {"y": 2, "z": 1.01}, "worse"),
+        ({"y": 2, "z": 1}, {"y": 1, "z": 2}, "worse"),
+        ({"y": 2, "z": 1}, {"z": 1, "y": 2}, "unchanged"),
+        ({"y": 2}, {"y": 2, "added": 1.1}, "worse"),
+        ({"y": 2}, {"renamed": 2}, "unchanged"),
+    ],
+)
+def test_each_output_is_held_against_its_own_past(before, now, expected):
+    base, head = (
+        judged(dict.fromkeys(scales, RIGHT), {name: RIGHT * scale for name, scale in scales.items()})
+        for scales in (before, now)
     )
+    assert change(base, head) == expected
 
 
-def test_real_findings_with_no_figure():
-    right = np.arange(1, 7, dtype=np.float32)
-    one_nan, all_nan, short = np.where(right > 5, np.nan, right), right * np.nan, right[:3]
+def test_samples_correspond_only_while_the_inputs_are_the_same():
+    base, head = judged([RIGHT] * 2, [RIGHT * 2, RIGHT]), judged([RIGHT] * 2, [RIGHT, RIGHT * 2])
+    assert (change(base, head), change(base, head, same_inputs=False)) == ("worse", "unchanged")
 
-    def between(before, now):
-        return change(judged([right, right], before), judged([right, right], now))
 
-    assert between([right, all_nan], [right, one_nan]) == "unchanged"
-    assert between([right, short], [right, short[:2]]) == "unchanged"
-    assert between([right, short], [right, one_nan]) == "worse"
-    assert between([right, short], [right * 2, short]) == "worse"
+def test_a_failure_with_no_findings_is_never_old():
+    assert change(cell("fail", findings=[]), cell("fail", findings=[])) == "worse"
 
 
 def test_a_failing_detector_that_loses_more_boxes():
@@ -129,12 +152,6 @@ def test_a_passing_cell_with_no_budget_has_the_default_noise_floor():
     assert (change(before, noisy), change(before, drifted)) == ("unchanged", "worse")
 
 
-def test_failures_with_no_failing_output_are_told_apart_by_their_reason():
-    base = cell("fail", reason="PyTorch disagrees with itself by 0.31.")
-    assert change(base, cell("fail", reason="PyTorch disagrees with itself by 0.29.")) == "unchanged"
-    assert change(base, cell("fail", reason="The graph has 1 output, not 2.")) == "worse"
-
-
 @pytest.mark.parametrize(
     ("before", "now", "expected"),
     [(0.001, 0.0029, "unchanged"), (0.001, 0.0031, "worse"), (0.0, 0.0009, "unchanged"), (0.0, 0.0011, "worse")],
@@ -145,45 +162,72 @@ def test_a_passing_cell_drifts_without_gating(before, now, expected):
 
 
 @pytest.mark.parametrize(
-    ("before", "now", "expected"),
+    ("before", "now", "same"),
     [
-        ("No rule for fft at /tmp/a1/tree/m.py:12", "No rule for fft at models/m.py:40", "unchanged"),
-        ("Bad node_Conv_12 in <Net at 0x7f01>", "Bad node_Conv_15 in <Net at 0x7fee>", "unchanged"),
-        ("No rule for aten::fft", "No rule for aten::svd", "not-compared"),
-        ("Killed by signal 9", "Killed by signal 11", "not-compared"),
-        ("No module named 'einops'", "No module named 'einops'", "not-compared"),
-        ("`w.pt` is a Git LFS pointer", "`w.pt` is a Git LFS pointer", "not-compared"),
+        ("No rule for fft at /tmp/a1/tree/m.py:12", "No rule for fft at models/m.py:40", True),
+        ("Bad node_Conv_12 in <Net at 0x7f01>", "Bad node_Conv_15 in <Net at 0x7fee>", True),
+        ("No rule for aten::fft", "No rule for aten::svd", False),
     ],
 )
-def test_an_error_is_old_only_if_it_is_the_same_and_not_the_environments(before, now, expected):
-    assert change(cell("error", reason=before), cell("error", reason=now)) == expected
+def test_a_rejection_is_old_only_if_it_is_the_same(before, now, same):
+    base, head = (
+        cell("error", failure=CellFailure(kind="rejected", signature=rejection("", ValueError(text)).signature))
+        for text in (before, now)
+    )
+    assert change(base, head) == ("unchanged" if same else "not-compared")
 
 
-def test_a_base_that_only_lacked_a_file_was_not_fixed():
-    assert change(cell("error", reason="`m.onnx` does not exist."), cell("pass")) == "not-compared"
+@pytest.mark.parametrize(
+    ("cause", "kind"),
+    [
+        (NotImplementedError("aten::fft"), Rejected),
+        (ModuleNotFoundError("einops"), Failure),
+        (FileNotFoundError("w.pt"), Failure),
+        (MemoryError(), OutOfMemory),
+        (RuntimeError("std::bad_alloc"), OutOfMemory),
+    ],
+)
+def test_a_fault_of_the_machine_is_no_rejection_however_it_is_wrapped(cause, kind):
+    wrapped = RuntimeError("The export failed")
+    wrapped.__cause__ = cause
+    assert type(rejection("", wrapped)) is kind
+
+
+@pytest.mark.parametrize("kind", get_args(FailureKind))
+def test_an_error_that_checked_nothing_is_never_old(kind):
+    stopped = cell("error", failure=CellFailure(kind=kind))
+    assert blocks(with_change(stopped, stopped, measured=True)) == (kind != "rejected")
+    assert change(stopped, cell("pass")) == ("fixed" if kind == "rejected" else "not-compared")
 
 
 def test_a_model_that_stops_giving_results_is_pointed_out():
-    [warning] = with_change(cell("inconclusive"), cell("pass"), measured=True).warnings
-    assert "gives none" in warning
+    lost = with_change(cell("inconclusive"), cell("pass"), measured=True)
+    assert blocks(lost) and "gives none" in lost.warnings[0]
+    assert not blocks(with_change(cell("inconclusive"), cell("inconclusive"), measured=True))
     base, head = (cell("pass", output(0.0), output(0.0, "boxes", status=each)) for each in ("pass", "inconclusive"))
     [warning] = with_change(head, base, measured=True).warnings
     assert "`boxes`" in warning
 
 
-outputs = st.builds(output, st.none() | st.floats(0, 10), st.sampled_from("abc"))
+findings = st.builds(
+    Finding,
+    kind=st.sampled_from(["whole", "peak", "nan", "shape"]),
+    output=st.sampled_from("ab"),
+    sizes=st.dictionaries(st.integers(0, 2), st.floats(0.02, 10), min_size=1),
+    limit=st.just(BUDGET),
+)
 cells = st.builds(
-    lambda status, items, reason: cell(status, *items, reason=reason),
+    lambda status, found, reason: cell(status, reason=reason, findings=found if status == "fail" else []),
     st.sampled_from(get_args(Status)),
-    st.lists(outputs, max_size=3, unique_by=lambda each: each.name),
-    st.sampled_from(["", "One cause.", "Another."]),
+    st.lists(findings, min_size=1, max_size=3, unique_by=lambda each: (each.kind, each.output)),
+    st.text(max_size=5),
 )
 
 
-@settings(derandomize=True, deadline=None, database=None)
-@given(cells, cells)
-def test_only_a_failure_of_the_same_kind_is_let_through(base, head):
+@given(cells, cells, st.text())
+def test_only_a_failure_of_the_same_kind_is_let_through_whatever_its_words(base, head, words):
     result = with_change(head, base, measured=True)
     assert not head.failing or blocks(result) or base.status == head.status
     assert result.change != "fixed" or head.status == "pass"
     assert change(head, head) == "unchanged"
+    assert change(base.model_copy(update={"reason": words}), head) == result.change

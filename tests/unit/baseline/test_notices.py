@@ -7,20 +7,28 @@ from parity.config.project import Declared, Project
 from parity.config.schema import Config
 
 
-def project(models, **settings):
+def project(models, root=Path("/"), **settings):
     specs = Config(models=models, **settings).models
-    declared = {name: Declared(name=name, spec=spec, root=Path("/")) for name, spec in specs.items()}
-    return Project(file=Path("/onnx-parity.yml"), root=Path("/"), models=declared)
+    declared = {name: Declared(name=name, spec=spec, root=root) for name, spec in specs.items()}
+    return Project(file=root / "onnx-parity.yml", root=root, models=declared)
 
 
-def notices(before, now):
-    found = config_notices(project({"m": now}), project({"m": before}), selected=None)
+def notices(before, now, root=Path("/")):
+    found = config_notices(project({"m": now}, root), project({"m": before}, root), selected=None)
     assert all(notice.model == "m" for notice in found)
     return [(notice.kind, notice.text) for notice in found]
 
 
 def every(**rule):
     return {"outputs": {"*": rule}}
+
+
+def given(**keys):
+    return {"inputs": {"x": keys}}
+
+
+def override(select, **keys):
+    return {"providers": ["cpu"], "overrides": [{"select": [select], **keys}]}
 
 
 def axis(name, sizes=None):
@@ -55,6 +63,26 @@ def axis(name, sizes=None):
         ({}, {"providers": ["cpu"]}, "removed", "only on `cpu`"),
         ({"providers": ["cuda"]}, {}, "removed", "no longer requires `cuda`"),
         ({"factory": "m.py:build"}, {"export": {"fp32": "m.onnx"}}, "removed", "no longer held against PyTorch"),
+        ({"export": {"fp32": "m.py:export"}}, {}, "loosened", "no longer checks `m.py:export`"),
+        ({"reference": "a.onnx"}, {}, "removed", "no longer held against `a.onnx`"),
+        ({"weights": "w.pt"}, {}, "removed", "no longer loads the weights"),
+        ({"samples": "m.py:real"}, given(shape=[2]), "loosened", "no longer takes its samples from"),
+        (given(file="x.npy"), given(shape=[2]), "loosened", "draws `x` at random"),
+        (given(shape=[2], range=[0, 255]), given(shape=[2], range=[0, 1]), "loosened", "narrower `range`"),
+        (given(shape=[2]), given(shape=[2], range=[0, 1]), "loosened", "narrower `range`"),
+        (given(shape=[2, 512]), given(shape=[2, 8]), "loosened", "has a smaller `x`"),
+        ({"keep_fp32": ["a"]}, {"keep_fp32": ["a", "b"]}, "loosened", "now keeps `b` in fp32"),
+        ({}, {"disabled_optimizers": ["ConstantFolding"]}, "loosened", "now runs without `ConstantFolding`"),
+        ({}, {"provider_options": {"cuda": {"use_tf32": "0"}}}, "loosened", "`use_tf32`, in `cuda/fp32`"),
+        ({}, every(score_threshold=0.3), "loosened", "excuses boxes at a `score_threshold` of 0.3"),
+        ({}, {"seed": 4}, "other", "another `seed`"),
+        (override("m/cpu/fp16", opset=18), override("m", known_failure="later"), "loosened", "`known_failure`"),
+        (
+            override("m/cpu/fp16", **every(max_error=0.3)),
+            override("m/cpu/*", **every(max_error=0.3)),
+            "loosened",
+            "now sets `max_error` to 0.3 for every output, in `cpu/fp32`",
+        ),
     ],
 )
 def test_asking_for_less_is_told_once(before, now, kind, words):
@@ -73,11 +101,24 @@ def test_asking_for_less_is_told_once(before, now, kind, words):
         (every(task="tensor"), every(task="embedding")),
         (axis("batch", [2, 1]), axis("batch", [1, 2, 5])),
         (axis("batch", [2, 1]), axis("n", [2, 1])),
+        (given(shape=[2], range=[0, 1]), given(shape=[4], range=[-1, 9])),
+        ({"keep_fp32": ["a", "b"]}, {"keep_fp32": ["a"]}),
+        ({}, {"export": {"fp32": "m.py:export"}}),
+        (override("m", known_failure="later"), override("m/cpu/fp16", known_failure="later")),
+        ({"providers": ["cpu"], **every(max_error=0.3)}, override("m/cpu/fp16", **every(max_error=0.3))),
         ({"providers": ["cpu"]}, {"providers": ["cuda", "cpu"], "precisions": ["int8", "fp16", "fp32"]}),
     ],
 )
 def test_asking_for_as_much_or_more_is_not_remarked_on(before, now):
     assert notices(before, now) == []
+
+
+def test_fewer_files_are_told_of_and_more_are_not(tmp_path):
+    for name in ("a1.npy", "a2.npy", "b.npy"):
+        (tmp_path / name).touch()
+    many, few = given(file="*.npy"), given(file="a*.npy")
+    assert notices(many, few, tmp_path) == [("loosened", "`m` reads `x` from 2 files, not 3.")]
+    assert notices(few, many, tmp_path) == []
 
 
 def test_each_shard_tells_of_its_own_models_and_of_every_removed_one():

@@ -223,3 +223,10 @@ def test_any_shuffled_crowd_matches_in_fp16_until_its_best_box_is_lost(count, se
     assert detect(reference, result, "fp16").status == "pass"
     lost = np.delete(result, result[:, 4].argmax(), axis=0).astype(np.float32)
     assert detect(reference.astype(np.float16).astype(np.float32), lost).status == "fail"
+
+
+@pytest.mark.parametrize("nudge", [0.1, -0.1])
+def test_a_rerun_that_has_the_box_once_does_not_excuse_its_double(nudge):
+    double = ROWS[:1] + np.float32([nudge, 0, 0, 0, 0, 0])
+    rerun = np.vstack([double, ROWS[1:]])
+    assert "1 extra box" in detect(ROWS, np.vstack([ROWS, double]), "fp16", FixedReruns(rerun)).reason

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from parity.core.precisions import budget
-from tests.support.verdicts import changed, noisy, noisy_reruns, normal, reruns_of, sigmoid, verdict
+from tests.support.verdicts import FixedReruns, changed, noisy, noisy_reruns, normal, reruns_of, sigmoid, verdict
 
 
 def rows(count, seed=0, classes=2):
@@ -144,3 +144,14 @@ def test_a_rerun_does_not_excuse_a_small_channel_that_is_stable():
     x = normal(100, 5)
     result = changed(model(x), np.s_[:, 4], 0.25)
     assert verdict(model(x), result, "bf16", reruns_of(model, [x])).status == "fail"
+
+
+@pytest.mark.parametrize("precision", ["fp16", "bf16"])
+def test_one_box_that_moves_among_thousands(precision):
+    reference = rows(3000)
+    rounded = noisy(reference, 1e-6)
+    moved = changed(rounded, np.s_[7, :4], reference[7, :4] + 30)
+    reruns = noisy_reruns(reference, 1e-6, precision)
+    assert verdict(reference, rounded, precision, reruns).status == "pass"
+    assert verdict(reference, moved, precision, reruns).outputs[0].view == "outlier"
+    assert verdict(reference, moved, precision, FixedReruns(moved)).status == "pass"

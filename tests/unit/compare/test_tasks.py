@@ -28,8 +28,8 @@ def test_a_near_tie_may_flip_but_a_clear_winner_may_not(finish):
 
 
 def test_a_class_that_leaves_the_top_five():
-    reference = changed(LOGITS, np.s_[0, :6], [9, 8, 7, 6, 5.5, 5])
-    result = changed(reference, np.s_[0, 4:6], [5, 5.5])
+    reference = changed(LOGITS, np.s_[0, :6], [9, 8, 7, 6, 5.1, 5])
+    result = changed(reference, np.s_[0, 4:6], [5, 5.1])
     assert verdict(reference, result, "fp16").status == "pass"
     assert "top 5" in verdict(reference, result, "fp16", task="classification").reason
 
@@ -96,7 +96,7 @@ def test_a_small_class_that_vanishes():
     reference = changed(SCENE, np.s_[:, 2], -4)
     reference[:, :, :8, :8] = np.float32([1, 0, 1.1])[:, None, None]
     result = changed(reference, np.s_[:, 2, :8, :8], 0.95)
-    assert "Class 2 is gone from the mask" in verdict(reference, result, "fp16", task="segmentation").reason
+    assert "2 is gone from the mask" in verdict(reference, result, "fp16", task="segmentation").reason
 
 
 def test_classes_that_tie_everywhere_are_no_alarm():

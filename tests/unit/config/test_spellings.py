@@ -8,6 +8,7 @@ from parity.config.load import load_project, spec_from
 from parity.config.schema import Config, InputSpec, ModelSpec, OutputRule
 from tests.support.configs import STORED, load_text, one_model, specs
 
+ADDED_SINCE = {"overrides"}
 V1 = (STORED / "v1.yml").read_text()
 
 
@@ -34,8 +35,8 @@ def test_the_stored_version_1_config_opens():
 
 
 @pytest.mark.parametrize("section", [Config, ModelSpec, InputSpec, OutputRule])
-def test_the_stored_config_has_every_key(section):
-    assert [key for key in section.model_fields if f"{key}:" not in V1] == []
+def test_the_stored_config_has_every_released_key(section):
+    assert {key for key in section.model_fields if f"{key}:" not in V1} <= ADDED_SINCE
 
 
 @pytest.mark.parametrize(

@@ -35,12 +35,13 @@ def test_a_half_node_that_fell_to_the_cpu_counts_as_fp32(graph):
     assert (computation.types(), computation.types(widened=["sine"])) == ({"fp16": 2}, {"fp32": 1, "fp16": 1})
 
 
-def test_only_a_large_share_on_other_providers_gets_a_warning():
-    def warning(taken, others):
-        return split_warning([Placed("TRT", "", "Conv")] * taken + [Placed("CUDA", "", "Mul")] * others, "TRT")
+def test_only_a_large_share_or_a_heavy_node_on_other_providers_gets_a_warning():
+    def warning(taken, others, op="Mul"):
+        return split_warning([Placed("TRT", "", "Conv")] * taken + [Placed("CUDA", "", op)] * others, "TRT")
 
     assert warning(1, 299).startswith("TRT took only 1 of 300 computing nodes: CUDA ran 299 (Mul)")
     assert warning(299, 1) is warning(0, 0) is None
+    assert "CUDA ran 1 (LSTM)" in warning(299, 1, "LSTM")
 
 
 def test_a_graph_that_computes_nothing_is_not_refused(graph):

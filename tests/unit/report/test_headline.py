@@ -4,12 +4,13 @@ import pytest
 
 from parity.errors import ExitCode
 from parity.report import gate, html, markdown, terminal
-from parity.report.schema import UNFINISHED, Change, FailOn, Notice, Status
+from parity.report.schema import UNFINISHED, Change, FailOn, Notice, Shard, Status
 from parity.report.standing import headline
 from tests.support.reports import cell, report
 
 EMULATED = {"provider": "emulated", "precision": "fp16"}
 SAME, OLD = cell("pass", "unchanged"), cell("fail", "unchanged")
+KNOWN = cell("fail", precision="int8", known_failure="later")
 NO_GPU = cell("unavailable", provider="cuda")
 CUT_SHORT = cell("error", "not-compared", precision="fp16", reason=f"{UNFINISHED} Interrupted.")
 
@@ -41,7 +42,12 @@ CUT_SHORT = cell("error", "not-compared", precision="fp16", reason=f"{UNFINISHED
         ([cell("fail", "regressed")], {"fail_on": "never"}, "⚠️ 1 regression (not blocking: fail-on is never)"),
         ([cell(), cell(), cell("inconclusive")], {}, "⚠️ 2 cells pass, 1 inconclusive"),
         ([cell("inconclusive")], {}, "⚠️ nothing was compared, 1 inconclusive"),
-        ([cell("skipped")], {}, "⚠️ nothing was compared"),
+        ([cell("skipped")], {}, "❌ every cell was skipped"),
+        ([cell("skipped")], {"shard": Shard(index=1, count=2)}, "⚠️ nothing was compared"),
+        ([cell(), cell("skipped", model="other")], {}, "⚠️ 1 cell passes, 1 model not checked"),
+        ([SAME, cell("inconclusive", "worse")], {}, "❌ 1 cell is no longer checked"),
+        ([cell(), KNOWN], {"fail_on": "failure"}, "✅ 1 cell passes, 1 known failure"),
+        ([cell(), CUT_SHORT.model_copy(update={"known_failure": "later"})], {}, "❌ 1 cell did not finish"),
         ([], {}, "⚠️ nothing was compared"),
         ([SAME], {"notices": [Notice(kind="loosened", text="x")]}, "⚠️ 1 cell passes, checks loosened"),
         ([SAME], {"notices": [Notice(kind="removed", text="x")]}, "⚠️ 1 cell passes, checks removed"),

@@ -19,8 +19,8 @@ def cells(model, status="pass"):
     return [cell(status, change, model=model, precision=precision) for precision in ("fp32", "fp16")]
 
 
-def shard(index, *held, count=3, models=MODELS, **fields):
-    return report(*held, shard=Shard(index=index, count=count, models=models), **RUN | fields)
+def shard(index, *held, count=3, models=MODELS, matrix="a", **fields):
+    return report(*held, shard=Shard(index=index, count=count, models=models, matrix=matrix), **RUN | fields)
 
 
 def three():
@@ -58,6 +58,7 @@ def test_shards_in_any_order_equal_the_unsharded_run(merged, status, code):
         ([shard(3), shard(3)], "shard 3 was given twice"),
         ([shard(3, *cells("ant"))], "2 cells came more than once"),
         ([shard(3), shard(4)], "no shard 4 of 3"),
+        ([shard(3, matrix="b")], "it has another matrix"),
         ([shard(3, head=Revision(commit="c" * 40))], "another commit"),
         ([shard(3, base=Revision(commit="c" * 40))], "another base"),
         ([shard(3, base=None)], "another base"),

@@ -94,4 +94,5 @@ def test_any_report_makes_a_safe_log_and_well_formed_xml(whole):
     text, xml = plain(whole), junit.render(whole)
     assert not obeyed_by_runner(text + "\n" + xml)
     assert text.replace("\n", "").isprintable()
-    assert len(ElementTree.fromstring(xml).findall(".//failure")) == sum(each.status == "fail" for each in whole.cells)
+    failures = sum(each.status == "fail" and not each.known_failure for each in whole.cells)
+    assert len(ElementTree.fromstring(xml).findall(".//failure")) == failures

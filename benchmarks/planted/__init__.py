@@ -1,0 +1,1 @@
+"""The models and the faults of benchmarks/verdict_accuracy.py."""
