@@ -112,7 +112,7 @@ def _of_one_model(model: Model, kind: str, providers: Sequence[str]) -> Iterator
             continue
         state = "damaged" if _is_seen(kind, trial.pairs) else "healthy"
         yield Case(state, precision, where, trial.verdict.status, trial.verdict.reason)
-        if trial.verdict.status == "pass":
+        if trial.verdict.status == "pass" and state == "healthy":
             for name, pairs in _with_wrong_outputs(kind, trial.pairs, random):
                 verdict = judge(pairs, precision, model.spec.outputs, model.rerun)
                 yield Case("outputs", precision, f"{where}: {name}", verdict.status, verdict.reason)

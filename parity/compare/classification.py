@@ -30,8 +30,8 @@ class Classification:
         left, came = self._top_k(result, reference)
         if len(left) and not flips:
             phrase = f"the top {TOP_K} classes change in {len(left):,} of {counted(rows, 'prediction')}"
-        both = Contests(np.concatenate([best.winners, left]), np.concatenate([np.asarray(best.rivals), came]))
-        return Seen(phrase, both, 2 * rows)
+        winners, rivals = np.concatenate([best.winners, left]), np.concatenate([np.asarray(best.rivals), came])
+        return Seen(phrase, Contests(winners, rivals, runners_up=len(left)), 2 * rows)
 
     def _top_k(self, result: Array, reference: Array) -> tuple[Array, Array]:
         """For each row whose k best changed: where the best class that left stands, and the worst that came in."""

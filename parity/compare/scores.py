@@ -13,6 +13,8 @@ from parity.core.budgets import Budget
 
 _TIE = 8
 """Two scores tie within this many times the noise: their own error, as far as rounding explains it."""
+_WIDEST_TIE = 2
+"""Times the budget of a part, in the scores' own spread. Rounding that overturns a wider lead is itself the fault."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Contests:
     winners: Array
     rivals: Array | float
     """Or the threshold."""
+    runners_up: int = 0
+    """So many of the last are for a lower place than the first."""
 
     def margins(self, values: Array) -> Array:
         rivals = self.rivals if isinstance(self.rivals, float) else widen(values.flat[self.rivals])
@@ -83,9 +87,14 @@ def count_decisive(changed: Contests, sample: Sample, found: Measurement, budget
     """How many of the changes are no tie."""
     reference = sample.reference
     margins = changed.margins(reference)
-    apart = ~(np.abs(margins) <= budget.step * np.abs(widen(reference.flat[changed.winners])))
+    best = np.abs(widen(reference.flat[changed.winners]))
+    apart = ~(np.abs(margins) <= budget.step * best)
     if not apart.any():
         return 0
+    spread = np.maximum(found.body.std, best * found.body.probabilities)
+    clear = np.abs(margins) > np.maximum(_WIDEST_TIE * budget.part * budget.stretch * spread, _TIE * budget.step * best)
+    if count := int(clear[: len(clear) - changed.runners_up].sum()):
+        return count
     if (run := sample.rerun(budget.noise(0))) is not None:
         apart &= np.abs(margins) > _TIE * min(found.body.rms_error, measure(run, reference).body.rms_error)
     if not apart.any():

@@ -134,3 +134,14 @@ def test_a_task_that_does_not_fit_is_said_so(task, shape):
     assert found.status == "pass"
     assert f"does not fit the task {task}" in found.warnings[0]
     assert verdict(reference, reference * 2, task=task).status == "fail"
+
+
+@pytest.mark.parametrize(("lead", "status"), [(0.2, "pass"), (0.9, "fail")])
+def test_rounding_that_overturns_a_clear_lead_is_itself_the_fault(lead, status):
+    reference = changed(normal(4, 1000) - 7, np.s_[0, :2], [0, -lead])
+    result = changed(noisy(reference, 0.03), np.s_[0, :2], [-lead / 2 - 0.01, -lead / 2])
+    result[1:] = reference[1:]
+    assert (
+        verdict(reference, result, "int8", noisy_reruns(reference, 0.03, "int8"), task="classification").status
+        == status
+    )
