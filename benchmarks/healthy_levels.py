@@ -16,7 +16,7 @@ from typing import Any
 import yaml
 from tabulate import tabulate
 
-from parity.report.schema import Cell, Report
+from parity.core.report import Cell, Report
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 DISTILGPT2 = "distilbert/distilgpt2"

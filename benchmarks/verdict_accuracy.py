@@ -27,11 +27,12 @@ from parity.config.load import spec_from
 from parity.config.project import Declared
 from parity.core.failures import Failure
 from parity.core.providers import precisions_of
-from parity.measure.graphs import Graphs
-from parity.measure.host import Host
-from parity.measure.model import Model, Setting
-from parity.measure.trials import Trial, target_for, try_out
-from parity.model.jobs import Tree
+from parity.lab import Trial
+from parity.model.requests import Tree
+from parity.run.graphs import Graphs
+from parity.run.host import Host
+from parity.run.model import Model, RevisionContext
+from parity.run.trials import run_and_judge, target_for
 
 ROOT = Path(__file__).resolve().parents[1]
 PROVIDERS = ("cpu", "emulated", "openvino", "webgpu")
@@ -95,7 +96,7 @@ def measure(seed: int, names: Sequence[str], providers: Sequence[str]) -> Iterat
                 kind, keys = MODELS[name]
                 spec = spec_from(keys | {"seed": seed, "weights": str(weights) if name.startswith("shapes") else None})
                 declared = Declared(name=name, spec=spec, root=ROOT)
-                with Model.open(Setting(host, None, Tree(ROOT)), declared, Path(folder, name)) as model:
+                with Model.open(RevisionContext(host, None, Tree(ROOT)), declared, Path(folder, name)) as model:
                     yield from _of_one_model(model, kind, providers)
 
 
@@ -106,7 +107,9 @@ def _of_one_model(model: Model, kind: str, providers: Sequence[str]) -> Iterator
         if (model.declared.name.partition("-")[0], provider, precision) in _NOT_HEALTHY:
             continue
         try:
-            trial = try_out(model, graphs.of(precision, provider), target_for(model, provider, precision), precision)
+            trial = run_and_judge(
+                model, graphs.of(precision, provider), target_for(model, provider, precision), precision
+            )
         except Failure as failure:
             print(f"{where} did not run: {failure}", file=sys.stderr)
             continue
@@ -140,7 +143,7 @@ def _with_wrong_graphs(model: Model, trial: Trial, random: np.random.Generator) 
         name = faults.in_graph(graph, random)
         onnx.save(graph, file)
         try:
-            wrong = try_out(model, replace(trial.made, path=file), trial.target, trial.target.precision)
+            wrong = run_and_judge(model, replace(trial.made, path=file), trial.target, trial.target.precision)
         except Failure:
             continue
         yield name, wrong

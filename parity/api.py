@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from torch import nn
 
-    from parity.report.schema import Report
+    from parity.core.report import Report
 
 
 class _Options(TypedDict, total=False):
@@ -42,15 +42,16 @@ def check(model: nn.Module, example_inputs: Any, **options: Unpack[_Options]) ->
     """
     from torch import nn
 
-    from parity import names
+    from parity import gate
     from parity.config.load import spec_from
     from parity.config.paths import check_files
     from parity.config.project import Declared
+    from parity.core import names
     from parity.errors import UsageError
     from parity.model import live, nested
-    from parity.pipeline import run
-    from parity.pipeline.plan import Options
-    from parity.report import gate
+    from parity.report.printable import PrintableReport
+    from parity.run import matrix
+    from parity.run.plan import Options
 
     if not isinstance(model, nn.Module):
         raise UsageError(f"`model` is a {type(model).__name__}. Give a torch.nn.Module.")
@@ -65,18 +66,16 @@ def check(model: nn.Module, example_inputs: Any, **options: Unpack[_Options]) ->
     with tempfile.TemporaryDirectory(prefix="onnx-parity-") as folder:
         packed = Path(folder, "model.pickle")
         live.pack(model, samples, packed)
-        report = run.run({declared.name: declared}, Options(diagnose=options.get("diagnose", True), live=packed))
-    if run.INTERRUPTED in report.incomplete:
+        report = matrix.run({declared.name: declared}, Options(diagnose=options.get("diagnose", True), live=packed))
+    if matrix.INTERRUPTED in report.incomplete:
         raise KeyboardInterrupt
-    return gate.decided(report.model_copy(update={"fail_on": "failure", "command": []}))
+    return gate.decided(PrintableReport(**dict(report) | {"fail_on": "failure", "command": []}))
 
 
 def assert_parity(model: nn.Module, example_inputs: Any, **options: Unpack[_Options]) -> Report:
     """Like `check`, but raises AssertionError, with the diagnosis, if a cell fails or nothing was compared."""
     __tracebackhide__ = True
-    from parity.report.terminal import plain
-
     report = check(model, example_inputs, **options)
     if report.verdict == "fail" or not any(cell.status == "pass" for cell in report.cells):
-        raise AssertionError(plain(report))
+        raise AssertionError(str(report))
     return report

@@ -1,17 +1,19 @@
 """The `onnx-parity` command: picks a subcommand and turns its errors into exit codes."""
 
 import argparse
+import contextlib
 import importlib
+import logging
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import metadata
 
 from parity.errors import ExitCode, ParityError
 
 COMMANDS = {
     "check": "Export the declared models and run the matrix of providers and precisions.",
-    "compare": "Hold an ONNX file, on each provider and precision, against its own run on the CPU.",
+    "compare": "AdoptSamples an ONNX file, on each provider and precision, against its own run on the CPU.",
     "comment": "Post or update the pull request's comment from a report.",
     "merge": "Join the reports of shards into one.",
     "triage": "Label stale issues that were reported as resolved.",
@@ -32,6 +34,7 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
         if name == chosen:
             module = importlib.import_module(f"parity.commands.{name}")
             module.add_arguments(command)
+            command.add_argument("--verbose", action="store_true", help="show the workers' logs, and tracebacks")
             command.set_defaults(run=module.run)
     return parser
 
@@ -48,11 +51,36 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         raise
 
 
+class _Inert(logging.Formatter):
+    """A log holds the user's text, which neither a terminal nor a runner may obey."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        from parity.report.escape import log_text
+
+        return log_text(super().format(record))
+
+
+@contextlib.contextmanager
+def _logging(*, verbose: bool) -> Iterator[None]:
+    logger, handler = logging.getLogger("parity"), logging.StreamHandler()
+    handler.setFormatter(_Inert())
+    logger.setLevel(logging.INFO if verbose else logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield
+    except ParityError:
+        logger.info("The command stopped:", exc_info=True)
+        raise
+    finally:
+        logger.removeHandler(handler)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     try:
         args = _parse(arguments)
-        return int(args.run(args))
+        with _logging(verbose=args.verbose):
+            return int(args.run(args))
     except ParityError as error:
         print(f"onnx-parity: {error}", file=sys.stderr)
         return error.exit_code

@@ -17,7 +17,7 @@ from parity.config import limits
 from parity.config.schema import DTYPE_SPELLINGS, EXPORTERS, Config, ModelSpec, Settings
 from parity.core.precisions import PRECISIONS
 from parity.core.providers import PROVIDERS, meaningless
-from parity.words import figure
+from parity.core.words import figure
 
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -6,7 +6,7 @@ import numpy as np
 from onnx import ModelProto, numpy_helper
 from scipy.ndimage import label as connected
 
-from parity.arrays import Array, Arrays
+from parity.core.arrays import Array, Arrays
 
 Random = np.random.Generator
 Planted = Iterator[tuple[str, Array]]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import binary_erosion
 
 from benchmarks.planted.shapes import THRESHOLD
-from parity.arrays import Array, Arrays
+from parity.core.arrays import Array, Arrays
 
 
 def rows(values: Array) -> Array:

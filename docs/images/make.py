@@ -16,9 +16,9 @@ import cmarkgfm
 from cmarkgfm.cmark import Options
 from playwright.sync_api import sync_playwright
 
+from parity.core.report import Report
 from parity.report import html, markdown
 from parity.report.load import load_report
-from parity.report.schema import Report
 
 HERE = Path(__file__).resolve().parent
 DEMO = HERE.parents[1] / "examples" / "demo.py"

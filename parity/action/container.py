@@ -12,8 +12,8 @@ from parity.action import credentials, processes
 from parity.action.engine import Engine, remove_container
 from parity.action.job import Job
 from parity.action.state import State
+from parity.core.event import read_event
 from parity.errors import MachineError
-from parity.github.event import read_event
 from parity.providers.nvidia import gpus as nvidia
 from parity.providers.nvidia import software
 

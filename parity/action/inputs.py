@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
+from parity.core.names import suggest
 from parity.errors import UsageError
 from parity.github.workflow import ID_PATTERN
-from parity.names import suggest
 
 _SWITCH = ("false", "true")
 # An empty input means the first choice.

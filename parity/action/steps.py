@@ -12,9 +12,9 @@ from parity.action import container, credentials, libraries, outcome, processes
 from parity.action.inputs import Inputs
 from parity.action.job import Job
 from parity.action.measure import measure as measure_models
+from parity.action.prefetch import prefetch
 from parity.action.state import State
 from parity.baseline.commits import repository_root
-from parity.baseline.prefetch import prefetch
 from parity.errors import ExitCode, ParityError, UsageError
 from parity.github.forks import refuse_fork_code
 from parity.github.workflow import Workflow

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from parity.baseline import history
 from parity.baseline.git import BaseUnavailable, Git, GitFailed, is_sha
+from parity.core.event import Event, read_event
 from parity.errors import MachineError, UsageError
-from parity.github.event import Event, read_event
 
 NO_BASE = "none"
 _FETCH_REMEDY = "check out with `fetch-depth: 0`, or name another commit with `--base`"

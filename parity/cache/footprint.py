@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from parity.sources import is_users, library_path
+from parity.core.sources import is_users, library_path
 
 Footprint = dict[str, str]
 _EXPORTER_VARIABLES = ("TORCH", "PYTORCH", "ONNX_", "ONNXSCRIPT")

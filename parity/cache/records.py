@@ -5,7 +5,7 @@ from importlib import metadata
 from pathlib import Path
 
 from parity.cache.store import Cache, key_of
-from parity.report.schema import SCHEMA_VERSION, Cell
+from parity.core.report import SCHEMA_VERSION, Cell
 
 
 @dataclass(frozen=True)

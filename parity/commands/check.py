@@ -9,9 +9,9 @@ from parity.baseline.commits import find_revisions, repository_root
 from parity.cache.store import key_of
 from parity.commands import measuring
 from parity.config.load import find_config, load_project, select
+from parity.core.report import Revision, Shard
 from parity.github.forks import refuse_fork_code
 from parity.report.folder import clear_report
-from parity.report.schema import Revision, Shard
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,8 +30,8 @@ def run(args: argparse.Namespace) -> int:
     models = select(project, models=args.model, providers=args.providers, precisions=args.precisions).models
     revisions = find_revisions(project.root, args.base, os.environ)
     measuring.require_extra()
-    from parity.pipeline import plan
-    from parity.pipeline.base import BaseRequest
+    from parity.run import plan
+    from parity.run.base import BaseRequest
 
     named = args.config and project.file != find_config(Path.cwd().resolve())
     facts: dict[str, object] = {

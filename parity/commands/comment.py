@@ -5,21 +5,21 @@ import os
 import re
 from pathlib import Path
 
+from parity.core.event import Event, read_event
+from parity.core.report import Report
 from parity.errors import ExitCode, GitHubError, UsageError
+from parity.gate.states import CellState, state_of
 from parity.github import target
 from parity.github.client import Client, Rejected, Settings
 from parity.github.comment import TEXT_LIMIT, Comment
 from parity.github.diff import Diff
-from parity.github.event import Event, read_event
 from parity.github.findings import annotate, findings
 from parity.github.review import Review
 from parity.github.workflow import ID_PATTERN, SUMMARY_BYTES, Workflow
 from parity.report.load import load_report
 from parity.report.markdown import render
-from parity.report.schema import Report
-from parity.report.standing import Standing, standing
 
-_REGRESSIONS = (Standing.REGRESSED, Standing.NEW_FAILURE, Standing.FAILING_WORSE, Standing.LOST)
+_REGRESSIONS = (CellState.REGRESSED, CellState.NEW_FAILURE, CellState.FAILING_WORSE, CellState.LOST)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -114,7 +114,7 @@ def _outputs(report: Report) -> dict[str, object]:
         "cells": len(report.cells),
         "passed": sum(cell.status == "pass" for cell in report.cells),
         "failed": sum(cell.failing and not cell.unfinished for cell in report.cells),
-        "regressions": sum(standing(cell) in _REGRESSIONS for cell in report.cells),
+        "regressions": sum(state_of(cell) in _REGRESSIONS for cell in report.cells),
     }
 
 

@@ -5,11 +5,11 @@ import functools
 import re
 from pathlib import Path
 
-from parity import names
 from parity.commands import measuring
 from parity.config.load import spec_from
 from parity.config.paths import matching_files, require_file
 from parity.config.project import Declared
+from parity.core import names
 from parity.core.precisions import Format
 from parity.errors import UsageError
 from parity.report.folder import clear_report

@@ -8,10 +8,10 @@ from parity.commands import measuring
 from parity.config.load import spec_from
 from parity.config.project import Declared
 from parity.core.providers import PROVIDERS, Provider, meaningless
+from parity.core.report import Cell
 from parity.errors import ExitCode, MachineError
 from parity.providers import installed, machine
 from parity.providers.nvidia import gpus, software
-from parity.report.schema import Cell
 
 _INDENT = " " * 12
 
@@ -65,17 +65,15 @@ def _examine(providers: list[Provider]) -> dict[Provider, Finding]:
 def _measure(providers: list[Provider]) -> list[Cell]:
     """The canary goes the same way as any ONNX file, so that a pass here means what it means in `check`."""
     measuring.require_extra()
-    from parity.pipeline import run as pipeline
-    from parity.pipeline.plan import Options
     from parity.providers import canary
+    from parity.run import matrix
+    from parity.run.plan import Options
 
     with canary.written() as graph:
         spec = spec_from({"providers": providers, "precisions": ["fp32", "fp16"]})
         spec = spec.model_copy(update={"export": {"fp32": str(graph)}, "reference": str(graph)})
-        report = pipeline.run(
-            {"canary": Declared(name="canary", spec=spec, root=graph.parent)}, Options(diagnose=False)
-        )
-    if pipeline.INTERRUPTED in report.incomplete:
+        report = matrix.run({"canary": Declared(name="canary", spec=spec, root=graph.parent)}, Options(diagnose=False))
+    if matrix.INTERRUPTED in report.incomplete:
         raise KeyboardInterrupt
     return [cell for cell in report.cells if not meaningless(cell.provider, cell.precision)]
 

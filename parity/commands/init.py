@@ -16,8 +16,8 @@ from parity.config.load import find_config, spec_from
 from parity.config.paths import check_files
 from parity.config.project import Declared
 from parity.config.schema import is_onnx_file
+from parity.core.files import write_atomically
 from parity.errors import ExitCode, UsageError
-from parity.files import write_atomically
 
 _EXAMPLE = "`onnx-parity init model.py:build --shape 1,3,224,224` or `onnx-parity init model.onnx`"
 

@@ -12,12 +12,12 @@ from parity.cache import store
 from parity.config.project import Declared
 from parity.core.precisions import PRECISIONS
 from parity.core.providers import PROVIDERS
+from parity.core.words import listed
 from parity.errors import ExitCode
 from parity.providers import installed
-from parity.words import listed
 
 if TYPE_CHECKING:
-    from parity.pipeline.base import BaseRequest
+    from parity.run.base import BaseRequest
 
 _OUT = Path("parity-report")
 
@@ -53,22 +53,23 @@ def measure_and_report(
     args: argparse.Namespace, models: Mapping[str, Declared], base: "BaseRequest | None", facts: Mapping[str, Any]
 ) -> int:
     """`facts` are fields of the report."""
-    from parity.pipeline import run
-    from parity.pipeline.plan import Options
-    from parity.report import gate, terminal
+    from parity import gate
+    from parity.report import terminal
     from parity.report.folder import write_report
+    from parity.run import matrix
+    from parity.run.plan import Options
 
     cache = None if args.no_cache else (args.cache_dir or store.default_folder(os.environ)).expanduser().absolute()
     options = Options(args.out, cache, diagnose=not args.no_diagnose, keep_graphs=args.keep_graphs)
     with _stopping_once_on_a_signal():
-        report = run.run(models, options, base)
+        report = matrix.run(models, options, base)
         gating = {"fail_on": args.fail_on or ("regression" if base else "failure"), "allow_missing": args.allow_missing}
         report = gate.decided(report.model_copy(update={**facts, **gating}))
         try:
             write_report(report, args.out)
         finally:
             terminal.show(report)
-    return ExitCode.INTERRUPTED if run.INTERRUPTED in report.incomplete else gate.exit_code(report)
+    return ExitCode.INTERRUPTED if matrix.INTERRUPTED in report.incomplete else gate.exit_code(report)
 
 
 @contextlib.contextmanager

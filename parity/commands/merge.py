@@ -3,11 +3,12 @@
 import argparse
 from pathlib import Path
 
+from parity import gate
 from parity.errors import UsageError
-from parity.report import attachments, gate, terminal
+from parity.gate.shards import merge
+from parity.report import attachments, terminal
 from parity.report.folder import clear_report, write_report
 from parity.report.load import load_report
-from parity.report.merging import merge
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from parity.arrays import Array
 from parity.compare.boxes import Boxes, Layout
 from parity.compare.evidence import MARGIN, breaking_ties, too_many
 from parity.compare.matching import Match, Tolerance, iou, match
 from parity.compare.pairs import Sample
+from parity.core.arrays import Array
 from parity.core.budgets import Noise
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parity.arrays import Array, Arrays
 from parity.compare.metrics import whole_numbers, widen
 from parity.config.schema import OutputRule
+from parity.core.arrays import Array, Arrays
 
 _SCORE_WORDS = ("score", "conf", "prob")
 _LABEL_WORDS = ("label", "class", "cls", "categor")

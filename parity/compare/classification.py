@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from parity.arrays import Array
 from parity.compare.metrics import Measurement, blocks, count_differing, widen
 from parity.compare.pairs import Sample
-from parity.compare.scores import Contests, Reading, Seen, as_rows, contests
-from parity.words import counted, some_of
+from parity.compare.scores import Contests, Observation, Reading, as_rows, contests
+from parity.core.arrays import Array
+from parity.core.words import counted, some_of
 
 TOP_K = 5
 
@@ -15,7 +15,7 @@ class Classification:
     def __init__(self) -> None:
         self._rows = self._flips = self._ranked = self._kept = 0
 
-    def observe(self, sample: Sample, found: Measurement) -> Seen:
+    def observe(self, sample: Sample, found: Measurement) -> Observation:
         result, reference = as_rows(sample.result), as_rows(sample.reference)
         width = reference.shape[-1] if reference.dtype.kind == "f" else 1
         # A lone score competes with its threshold.
@@ -26,12 +26,12 @@ class Classification:
         self._flips += flips
         phrase = f"{some_of(flips, rows, 'prediction', 'changes', 'change')} class" if flips else ""
         if not best or width <= TOP_K:
-            return Seen(phrase, best, rows)
+            return Observation(phrase, best, rows)
         left, came = self._top_k(result, reference)
         if len(left) and not flips:
             phrase = f"the top {TOP_K} classes change in {len(left):,} of {counted(rows, 'prediction')}"
         winners, rivals = np.concatenate([best.winners, left]), np.concatenate([np.asarray(best.rivals), came])
-        return Seen(phrase, Contests(winners, rivals, runners_up=len(left)), 2 * rows)
+        return Observation(phrase, Contests(winners, rivals, runners_up=len(left)), 2 * rows)
 
     def _top_k(self, result: Array, reference: Array) -> tuple[Array, Array]:
         """For each row whose k best changed: where the best class that left stands, and the worst that came in."""

@@ -6,17 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from parity.arrays import Array, Arrays
 from parity.compare import box_ties, structure
 from parity.compare.box_ties import Comparison
 from parity.compare.boxes import Layout, is_count
 from parity.compare.matching import Tolerance, iou
 from parity.compare.metrics import Gap, measure
 from parity.compare.pairs import Fault, Outcome, Sample
-from parity.compare.rules import elementwise
+from parity.config.output_rules import elementwise
+from parity.core.arrays import Array, Arrays
 from parity.core.precisions import Precision
-from parity.report.schema import Excuse, ExcuseKind, Output
-from parity.words import counted, percent
+from parity.core.report import Excuse, ExcuseKind, Output
+from parity.core.words import counted, percent
 
 
 def judge_detections(samples: Sequence[tuple[Layout, Sample]], tolerance: Tolerance, precision: Precision) -> Outcome:

@@ -6,7 +6,7 @@ import numpy as np
 
 from parity.compare.metrics import Measurement, blocks, widen
 from parity.compare.pairs import Fault, Sample
-from parity.compare.scores import Seen, as_rows
+from parity.compare.scores import Observation, as_rows
 from parity.core.budgets import Budget
 
 # A row this much shorter than the others is padding or noise, and has no direction.
@@ -18,7 +18,7 @@ class Embedding:
         # Distances between unit vectors: unlike cosines, they keep their digits when the rows nearly agree.
         self._limit, self._worst = 2 * budget.item, 0.0
 
-    def observe(self, sample: Sample, found: Measurement) -> Seen | None:
+    def observe(self, sample: Sample, found: Measurement) -> Observation | None:
         result, reference = as_rows(sample.result), as_rows(sample.reference)
         if reference.dtype.kind != "f" or reference.shape[-1] < 2:
             return None
@@ -34,8 +34,10 @@ class Embedding:
             worst = max(worst, float(np.where(ours[real, 0] > 0, apart, math.sqrt(2)).max(initial=0.0)))
         self._worst = max(self._worst, worst)
         if worst <= self._limit:
-            return Seen()
-        return Seen(_phrase(worst), faults=[Fault(sample.index, "direction", _phrase(worst), worst, self._limit)])
+            return Observation()
+        return Observation(
+            _phrase(worst), faults=[Fault(sample.index, "direction", _phrase(worst), worst, self._limit)]
+        )
 
     def conclude(self) -> tuple[dict[str, float | None], str]:
         return {"min_cosine": 1 - self._worst**2 / 2}, _phrase(self._worst)

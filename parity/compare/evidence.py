@@ -5,9 +5,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from parity.arrays import Array, Arrays
 from parity.compare.metrics import measure, spread_over, widen
 from parity.compare.pairs import Pair, Reruns, Sample
+from parity.core.arrays import Array, Arrays
 from parity.core.budgets import Budget, Noise
 
 T = TypeVar("T")

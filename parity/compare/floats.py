@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from parity.arrays import Array
 from parity.compare import views
 from parity.compare.evidence import MARGIN, rounding_explains
 from parity.compare.metrics import Gap, Measurement, measure
 from parity.compare.pairs import Fault, Sample
 from parity.compare.views import Parts
+from parity.core.arrays import Array
 from parity.core.budgets import FP32, Budget
 
 
 @dataclass
-class Judged:
+class FloatVerdict:
     faults: list[Fault] = field(default_factory=list)
     excused: int = 0
     """Values that are over their budget, and that rounding moves as much."""
@@ -23,10 +23,10 @@ class Judged:
     """The reference does not know these values itself, so they say nothing of the graph."""
 
 
-def judge_floats(sample: Sample, found: Measurement, typical: float, budget: Budget) -> Judged:
+def judge_floats(sample: Sample, found: Measurement, typical: float, budget: Budget) -> FloatVerdict:
     """`typical` is the output's size in other samples. It is the scale of one that is near zero by chance."""
     if not found.max_abs:
-        return Judged()
+        return FloatVerdict()
     reference, body = sample.reference, found.body
 
     def whole_of(run: Array) -> list[Parts]:
@@ -39,17 +39,17 @@ def judge_floats(sample: Sample, found: Measurement, typical: float, budget: Bud
     over = [each.over for each in whole]
     if not _within(body, typical, budget) or not _within(found.fills, 0.0, budget):
         if _is_unknown(sample) and not _excusing(sample, budget, whole, over, whole_of).faults:
-            return Judged(only_noise=True)
-        judged = Judged(_faults(sample, whole, over))
+            return FloatVerdict(only_noise=True)
+        judged = FloatVerdict(_faults(sample, whole, over))
     else:
         judged = _excusing(sample, budget, whole, over, whole_of)
     parts = parts_of(result)
     over = [each.over & (each.errors > invisible(body, budget)) for each in parts]
     if judged.faults:
         # No rerun could change the verdict. The parts only tell the gate how large the failure is.
-        return Judged([*judged.faults, *_faults(sample, parts, over)])
+        return FloatVerdict([*judged.faults, *_faults(sample, parts, over)])
     closely = _excusing(sample, budget, parts, over, parts_of)
-    return Judged(closely.faults, max(judged.excused, closely.excused))
+    return FloatVerdict(closely.faults, max(judged.excused, closely.excused))
 
 
 def invisible(body: Gap, budget: Budget) -> float:
@@ -78,9 +78,9 @@ def _is_unknown(sample: Sample) -> bool:
 
 def _excusing(
     sample: Sample, budget: Budget, parts: list[Parts], over: list[Array], parts_of: Callable[[Array], list[Parts]]
-) -> Judged:
+) -> FloatVerdict:
     if not any(each.any() for each in over):
-        return Judged()
+        return FloatVerdict()
     suspect = np.concatenate(over)
 
     def errors(of: list[Parts]) -> Array:
@@ -92,7 +92,7 @@ def _excusing(
     left[suspect] = ~rounding_explains(sample, budget, errors(parts), lambda run: errors(parts_of(run)))
     split = np.split(left, np.cumsum([len(each) for each in over])[:-1])
     excused = max(int((was & ~still).sum()) * each.count for each, was, still in zip(parts, over, split, strict=True))
-    return Judged(_faults(sample, parts, split), excused)
+    return FloatVerdict(_faults(sample, parts, split), excused)
 
 
 def _faults(sample: Sample, parts: list[Parts], over: list[Array]) -> list[Fault]:

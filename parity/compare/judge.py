@@ -8,18 +8,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from parity.arrays import Array, Arrays
 from parity.compare.boxes import Layout, layouts
 from parity.compare.detection import follower, judge_detections
 from parity.compare.evidence import last_rounding
 from parity.compare.matching import Tolerance
 from parity.compare.output import OutputJudge, budget_for
 from parity.compare.pairs import Outcome, Pair, Reruns, Sample, Verdict
-from parity.compare.rules import rule_for, sets_tolerance
+from parity.config.output_rules import rule_for, sets_tolerance
 from parity.config.schema import OutputRule
+from parity.core.arrays import Array, Arrays
 from parity.core.precisions import Precision
-from parity.report.schema import Finding, Output
-from parity.words import capital, counted, figure, listed, quoted
+from parity.core.report import Finding, Output
+from parity.core.words import capital, counted, figure, listed, quoted
 
 _ADVICE = "give the model real samples (`samples` or `file`)"
 _EXCUSES = {

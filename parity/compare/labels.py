@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from parity.arrays import Array
 from parity.compare.evidence import breaking_ties, too_many
 from parity.compare.metrics import Measurement, count_differing, whole_numbers, widen
 from parity.compare.pairs import Sample
+from parity.core.arrays import Array
 from parity.core.budgets import Budget
 
 # Every float32 from 2**23 up is a whole number.

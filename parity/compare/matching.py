@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parity.arrays import Array
 from parity.compare.boxes import Boxes
-from parity.compare.rules import elementwise
+from parity.config.output_rules import elementwise
 from parity.config.schema import OutputRule
+from parity.core.arrays import Array
 from parity.core.budgets import Budget
 
 _SAME_OBJECT = 0.5

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parity.arrays import Array
+from parity.core.arrays import Array
 
 BLOCK = 1 << 16
 _PICKS = 1 << 16

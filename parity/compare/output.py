@@ -5,23 +5,23 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from parity.arrays import Array
 from parity.compare import structure, variation
 from parity.compare.classification import Classification
 from parity.compare.embedding import Embedding
 from parity.compare.evidence import COARSEST, rounding_error
-from parity.compare.floats import Judged, invisible, judge_floats
+from parity.compare.floats import FloatVerdict, invisible, judge_floats
 from parity.compare.labels import holds_labels, judge_labels
 from parity.compare.metrics import Measurement, count_differing, count_outside
 from parity.compare.pairs import Fault, Outcome, Sample
-from parity.compare.rules import elementwise, sets_tolerance
 from parity.compare.scores import Task, count_decisive
 from parity.compare.segmentation import Segmentation
+from parity.config.output_rules import elementwise, sets_tolerance
 from parity.config.schema import OutputRule
+from parity.core.arrays import Array
 from parity.core.budgets import FP16, FP32, Budget
 from parity.core.precisions import Precision, budget
-from parity.report.schema import VIEWS, Excuse, ExcuseKind, Output
-from parity.words import figure, percent, some_of
+from parity.core.report import VIEWS, Excuse, ExcuseKind, Output
+from parity.core.words import figure, percent, some_of
 
 _WORTH_A_RERUN = 0.1
 """The share of its budget from which a passing error is held against what rounding explains."""
@@ -110,7 +110,7 @@ class OutputJudge:
         """A tolerance that the user chose decides alone."""
         return sets_tolerance(self.rule)
 
-    def _note(self, judged: Judged) -> Judged:
+    def _note(self, judged: FloatVerdict) -> FloatVerdict:
         self._faults += judged.faults
         self._excuses["rounding"] += judged.excused
         return judged

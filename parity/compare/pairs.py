@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from parity.arrays import Array, Arrays
+from parity.core.arrays import Array, Arrays
 from parity.core.budgets import Noise
-from parity.report.schema import Breakage, Finding, Output, View
+from parity.core.report import Breakage, Finding, Output, View
 
 Reruns = Callable[[int, Noise], Arrays | None]
 """The reference's outputs for one sample, with noise in place of rounding. Costly, and None if it cannot be had."""

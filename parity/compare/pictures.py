@@ -8,16 +8,16 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
-from parity.arrays import Array, Arrays
 from parity.compare.boxes import Boxes, Layout, layouts
 from parity.compare.matching import Tolerance, match
 from parity.compare.metrics import measure, widen
 from parity.compare.pairs import Pair, Verdict
-from parity.compare.rules import rule_for
 from parity.compare.segmentation import reading
+from parity.config.output_rules import rule_for
 from parity.config.schema import OutputRule
+from parity.core.arrays import Array, Arrays
 from parity.core.budgets import FP16
-from parity.report.schema import Picture
+from parity.core.report import Picture
 
 SIDE = 192
 _MOST_BOXES = 100

@@ -5,10 +5,10 @@ from typing import Protocol
 
 import numpy as np
 
-from parity.arrays import Array
 from parity.compare.evidence import rounding_explains
 from parity.compare.metrics import Measurement, blocks, measure, widen
 from parity.compare.pairs import Fault, Sample
+from parity.core.arrays import Array
 from parity.core.budgets import Budget
 
 _TIE = 8
@@ -46,7 +46,7 @@ class Contests:
 
 
 @dataclass
-class Seen:
+class Observation:
     """What a task makes of one sample."""
 
     phrase: str = ""
@@ -60,7 +60,7 @@ class Seen:
 
 
 class Task(Protocol):
-    def observe(self, sample: Sample, found: Measurement) -> Seen | None:
+    def observe(self, sample: Sample, found: Measurement) -> Observation | None:
         """None when the task does not fit the output."""
 
     def conclude(self) -> tuple[dict[str, float | None], str]:

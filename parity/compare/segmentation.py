@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from parity.arrays import Array, Arrays
 from parity.compare.metrics import Gap, Measurement, blocks, whole_numbers
 from parity.compare.pairs import Sample
-from parity.compare.scores import Reading, Seen, contests
-from parity.words import percent
+from parity.compare.scores import Observation, Reading, contests
+from parity.core.arrays import Array, Arrays
+from parity.core.words import percent
 
 _LISTED_CLASSES = 32
 
@@ -70,7 +70,7 @@ class Segmentation:
     def __init__(self) -> None:
         self._total, self._most_changed = _Counts(), 0.0
 
-    def observe(self, sample: Sample, found: Measurement) -> Seen | None:
+    def observe(self, sample: Sample, found: Measurement) -> Observation | None:
         result, reference, counts = sample.result, sample.reference, _Counts()
         if (how := reading(reference, found.body, sample.pair.inputs)) is None:
             return None
@@ -84,9 +84,9 @@ class Segmentation:
         self._total.both += counts.both
         self._most_changed = max(self._most_changed, counts.changed)
         if not counts.changed:
-            return Seen(varied=len(counts.reference) > 1)
+            return Observation(varied=len(counts.reference) > 1)
         changed = contests(result, reference, how)
-        return Seen(_describe(counts), changed, counts.reference.total(), varied=len(counts.reference) > 1)
+        return Observation(_describe(counts), changed, counts.reference.total(), varied=len(counts.reference) > 1)
 
     def conclude(self) -> tuple[dict[str, float | None], str]:
         total, changed = self._total, self._most_changed

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from parity.arrays import Array
 from parity.compare.metrics import Measurement, measure
 from parity.compare.pairs import Fault, Sample
+from parity.core.arrays import Array
 from parity.core.budgets import FP16, Budget
 from parity.core.precisions import PRECISIONS, Precision
-from parity.words import counted, some_of
+from parity.core.words import counted, some_of
 
 
 def check(sample: Sample, precision: Precision, budget: Budget) -> tuple[list[Fault], Measurement | None]:

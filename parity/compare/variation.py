@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from parity.arrays import Array, Arrays
 from parity.compare.evidence import rounding_explains
-from parity.compare.floats import Judged
+from parity.compare.floats import FloatVerdict
 from parity.compare.metrics import Measurement, count_differing, measure, spread_over, widen
 from parity.compare.pairs import Fault, Pair, Sample
+from parity.core.arrays import Array, Arrays
 from parity.core.budgets import Budget, Noise
-from parity.words import percent
+from parity.core.words import percent
 
 
 def changes(samples: Sequence[Sample], found: dict[int, Measurement]) -> list[Sample]:
@@ -58,16 +58,16 @@ def is_followed(change: Sample) -> bool:
     return bool(scale and abs((got / scale) @ (want / scale) / np.square(want / scale).sum() - 1) < 0.5)
 
 
-def judge_change(change: Sample, floor: float, budget: Budget) -> Judged:
+def judge_change(change: Sample, floor: float, budget: Budget) -> FloatVerdict:
     def error(values: Array) -> Array:
         return np.array([measure(values, change.reference).body.rms_error])
 
     gap = measure(change.result, change.reference).body
     if not gap.rms or gap.relative <= budget.part or gap.rms_error <= floor:
-        return Judged()
+        return FloatVerdict()
     if rounding_explains(change, budget, error(change.result), error).all():
-        return Judged(excused=gap.count)
+        return FloatVerdict(excused=gap.count)
     phrase = f"what changes from one input to another is off by {percent(gap.relative)}"
     if not gap.result_peak:
         phrase = "ONNX returns the same values for another input, and PyTorch does not"
-    return Judged([Fault(change.index, "variation", phrase, gap.relative, budget.part)])
+    return FloatVerdict([Fault(change.index, "variation", phrase, gap.relative, budget.part)])

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from parity.arrays import Array
 from parity.compare.metrics import Gap, Measurement, blocks, flat_blocks, ratio, widen
+from parity.core.arrays import Array
 from parity.core.budgets import Budget
-from parity.report.schema import View
-from parity.words import percent
+from parity.core.report import View
+from parity.core.words import percent
 
 _ENOUGH = 8
 """Fewer values than this have no scale of their own."""

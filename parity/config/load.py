@@ -7,13 +7,13 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from parity import names
-from parity.config import document, rules, sections, values
+from parity.config import consistency, document, sections, values
 from parity.config.limits import MAX_CELLS, MAX_CONFIG_BYTES
 from parity.config.paths import check_files
 from parity.config.project import Declared, Project
 from parity.config.schema import Config, ModelSpec, Override, Section, selection
 from parity.config.tree import Mistake, Node
+from parity.core import names
 from parity.core.precisions import precision_name
 from parity.core.providers import default_providers, provider_name
 from parity.errors import ConfigError, UsageError
@@ -43,7 +43,9 @@ def load_project(file: Path | None) -> Project:
         _check_selections(tree, list(config.models))
         for name, spec in config.models.items():
             node = _with_settings(tree, name)
-            _raise_first(chain(rules.source_faults(spec), rules.input_faults(spec)), node, f"model `{name}`: ")
+            _raise_first(
+                chain(consistency.source_faults(spec), consistency.input_faults(spec)), node, f"model `{name}`: "
+            )
             places = {key: f"{shown}:{line}" for key, line in [("", node.line), *node.lines()]}
             inherited = node.value.keys() - tree.find(["models", name]).value.keys()
             models[name] = Declared(name=name, spec=spec, root=root, places=places, inherited=inherited)
@@ -57,7 +59,7 @@ def spec_from(values: Mapping[str, object]) -> ModelSpec:
     try:
         tree = sections.read_model(Node.of(values))
         spec = _validate(ModelSpec, tree)
-        _raise_first(rules.input_faults(spec), tree, "")
+        _raise_first(consistency.input_faults(spec), tree, "")
     except Mistake as mistake:
         raise UsageError(str(mistake)) from None
     return spec
@@ -136,7 +138,7 @@ def _with_settings(tree: Node, name: str) -> Node:
     return Node({key: item for key, item in tree.value.items() if key != "models"} | model.value, model.line)
 
 
-def _raise_first(faults: Iterable[rules.Fault], node: Node, prefix: str) -> None:
+def _raise_first(faults: Iterable[consistency.Fault], node: Node, prefix: str) -> None:
     for path, message in faults:
         raise Mistake(node.find(path).line, prefix + message)
 

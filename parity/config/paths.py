@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from parity import names
 from parity.config.project import Declared
 from parity.config.schema import ModelSpec, is_onnx_file
+from parity.core import names
 from parity.core.precisions import any_calibrated
 from parity.errors import ConfigError, UsageError
 

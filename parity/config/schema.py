@@ -15,10 +15,10 @@ from pydantic import (
     model_validator,
 )
 
-from parity import names
+from parity.core import names
+from parity.core.names import Task
 from parity.core.precisions import Precision, precision_name
 from parity.core.providers import Provider, provider_name
-from parity.names import Task
 
 Dtype = Literal["float32", "float64", "float16", "int64", "int32", "int16", "int8", "uint8", "bool"]
 EXPORTERS = ("dynamo", "torchscript")

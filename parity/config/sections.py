@@ -5,7 +5,6 @@ import fnmatch
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from parity import names
 from parity.config import values
 from parity.config.document import declared_twice
 from parity.config.schema import (
@@ -21,6 +20,7 @@ from parity.config.schema import (
 )
 from parity.config.tree import Mistake, Node
 from parity.config.values import Reader
+from parity.core import names
 from parity.core.precisions import PRECISIONS, precision_name
 from parity.core.providers import PROVIDERS, provider_name
 

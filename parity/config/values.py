@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from parity import names
 from parity.config.schema import DTYPE_BYTES, EXPORTERS, is_onnx_file
 from parity.config.tree import Mistake, Node
+from parity.core import names
 
 Reader = Callable[[Node], Node]
 

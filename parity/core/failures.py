@@ -2,8 +2,12 @@
 
 import hashlib
 import re
+from pathlib import Path
 from subprocess import SubprocessError
+from traceback import extract_tb
 from typing import ClassVar, Literal
+
+from parity.core.sources import one_line
 
 FailureKind = Literal["rejected", "timeout", "memory", "crash", "options", "unfinished", "other"]
 # Folders, line numbers, addresses, hashes and node counters differ between two runs into a library's one error.
@@ -17,9 +21,9 @@ class Failure(Exception):
     kinds: ClassVar[dict[str, type["Failure"]]] = {}
     kind: ClassVar[FailureKind] = "other"
 
-    def __init__(self, message: str = "", signature: str = "") -> None:
+    def __init__(self, message: str = "", signature: str = "", traceback: str = "") -> None:
         super().__init__(message)
-        self.signature = signature
+        self.signature, self.traceback = signature, traceback
 
     def __init_subclass__(cls) -> None:
         Failure.kinds[cls.__name__] = cls
@@ -39,6 +43,10 @@ class TimedOut(Failure):
     """The job passed its limit of time."""
 
     kind = "timeout"
+
+
+class OutOfTime(Failure):
+    """The time that a diagnosis has for all its jobs is used up."""
 
 
 class OutOfMemory(Failure):
@@ -73,3 +81,9 @@ def rejection(message: str, error: BaseException) -> Failure:
 def lacks_memory(error: BaseException) -> bool:
     """Native libraries have no type of error for it."""
     return bool(_NO_MEMORY.search(str(error)))
+
+
+def own_fault(error: Exception) -> str:
+    place = extract_tb(error.__traceback__)[-1]
+    cause = f"{type(error).__name__}: {one_line(str(error))} (at {Path(place.filename).name}:{place.lineno})"
+    return f"onnx-parity itself failed: {cause}. Please report this as a bug."

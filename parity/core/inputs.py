@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from parity import arrays
+from parity.core import arrays
 
 _ENOUGH_TO_HOLD_OUT = 8
 

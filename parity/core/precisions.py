@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from parity.core.budgets import FP16, FP32, Budget
-from parity.names import canonical
+from parity.core.names import canonical
 
 Format = Literal["fp32", "tf32", "fp16", "bf16", "int8"]
 """What a device computes in."""

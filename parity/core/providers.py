@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from parity.core.names import canonical
 from parity.core.precisions import PRECISIONS, Format, Precision
-from parity.names import canonical
-from parity.words import listed
+from parity.core.words import listed
 
 _EVERY_FORMAT: tuple[Format, ...] = ("fp32", "tf32", "fp16", "bf16", "int8")
 

@@ -1,31 +1,26 @@
 """One failing cell under diagnosis, and the experiments that every stage uses."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from parity.core.failures import Failure
 from parity.core.inputs import Inputs
 from parity.core.precisions import PRECISIONS, Precision, budget
-from parity.diagnose.findings import NodeError
-from parity.diagnose.jobs import Lift
-from parity.measure.graphs import Graphs, Made, impossible
-from parity.measure.model import Model
-from parity.measure.trials import Trial, runtime_for, try_out
-from parity.providers.base import Target, Unavailable
-from parity.providers.jobs import Runtime
-from parity.report.schema import Culprit, DepthPoint, Diagnosis
+from parity.core.report import Culprit, DepthPoint, Diagnosis
+from parity.diagnose.requests import MakeExact
+from parity.diagnose.results import NodeError
+from parity.lab import ExportedGraph, Lab, Trial
+from parity.providers.base import Target
+from parity.providers.runtime import Runtime
 
-PLAIN_CPU = Target(provider="cpu", optimize=False)
 _MOST_POINTS = 300
 _SLOW_SECONDS = 3.0
 
 
 @dataclass
 class Case:
-    model: Model
-    graphs: Graphs
+    lab: Lab
     trial: Trial
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
     """Filled in as things are established, so that running out of time loses none of them."""
@@ -44,58 +39,58 @@ class Case:
         return PRECISIONS[self.precision].autocast
 
     @cached_property
-    def fp32(self) -> Made | None:
-        if impossible(self.model.spec, "fp32", is_torch=self.model.is_torch):
-            return None
-        return self.graphs.if_possible(self.model.spec.source("fp32") or "dynamo")
+    def fp32(self) -> ExportedGraph | None:
+        return self.lab.fp32_graph()
 
     @property
     def trusted(self) -> Target:
         """Where the graph does what its precision says, and nothing else."""
-        is_half = self.trial.made.graph.precision in ("fp16", "bf16")
+        is_half = self.trial.graph.info.precision in ("fp16", "bf16")
         return Target(provider="emulated" if is_half else "cpu", precision=self.precision, optimize=False)
 
     @property
     def is_slow(self) -> bool:
         """Whether each experiment on the cell's provider must count."""
-        return self.trial.target.row.builds_engines or self.trial.ran.seconds_per_sample > _SLOW_SECONDS
+        return self.trial.target.row.builds_engines or self.trial.run.seconds_per_sample > _SLOW_SECONDS
 
-    def attempt(self, made: Made, target: Target, only: int | None = None) -> Trial | None:
-        if (key := (made.graph.name, target.model_dump_json(), only)) not in self._attempts:
-            self._attempts[key] = attempt(self.model, made, target, self.precision, only)
+    def attempt(self, graph: ExportedGraph, target: Target, only: int | None = None) -> Trial | None:
+        if (key := (graph.info.name, target.model_dump_json(), only)) not in self._attempts:
+            self._attempts[key] = self.lab.run(graph=graph, target=target, only=only)
         return self._attempts[key]
 
-    def attempt_until_it_fails(self, made: Made, target: Target) -> Trial | None:
+    def until_it_fails(self, target: Target, run: Callable[[int | None], Trial | None]) -> Trial | None:
         """Where running is what takes the time, the worst sample goes first and alone."""
         if self.is_slow and target.provider == self.trial.target.provider and not target.row.builds_engines:
-            first = self.attempt(made, target, only=_worst_sample(self.trial))
+            first = run(self.trial.worst_sample)
             if first is None or first.failed:
                 return first
-        return self.attempt(made, target)
+        return run(None)
 
-    def passes(self, made: Made, target: Target) -> Trial | None:
-        trial = self.attempt_until_it_fails(made, target)
-        return trial if trial and trial.verdict.status == "pass" else None
+    def passes(self, graph: ExportedGraph, target: Target) -> Trial | None:
+        trial = self.until_it_fails(target, lambda only: self.attempt(graph, target, only))
+        return trial if trial and trial.passed else None
 
     def is_cured_by(self, target: Target) -> bool:
         """Whether the same graph passes there, and by more than the noise around a budget."""
-        other = self.passes(self.trial.made, target)
+        other = self.passes(self.trial.graph, target)
         return other is not None and (self.trial.error <= self.budget or self.trial.error > 2 * other.error)
 
-    def lifted(self, exact: Sequence[str] | None = None) -> Made:
+    def computing_exactly(self, exact: Sequence[str] | None = None) -> ExportedGraph:
         """The cell's graph, emulated, with these `keep_fp32` entries or else all nodes computing exactly."""
-        job = Lift(self.trial.made.path, self.fp32.path if self.fp32 else None, None if exact is None else list(exact))
-        graph = self.model.host.on_cpu(job, "Rewriting the graph", self.model.limits())
-        return Made(graph, self.graphs.folder / graph.name)
+        job = MakeExact(
+            self.trial.graph.path, self.fp32.path if self.fp32 else None, None if exact is None else list(exact)
+        )
+        info = self.lab.beside_provider(job, "Rewriting the graph")
+        return ExportedGraph(info, self.trial.graph.path.with_name(info.name))
 
     def runtime(self, target: Target) -> Runtime:
         """For pieces of the graph."""
-        return runtime_for(self.model, target.model_copy(update={"is_piece": True}))
+        return self.lab.runtime(target.model_copy(update={"is_piece": True}))
 
     def on_sample(self, teacher: Target, trial: Trial | None = None) -> tuple[Path, Inputs, int, Runtime]:
         """The first fields of an experiment on the sample that fails worst."""
         trial = trial or self.trial
-        return trial.made.path, self.model.built.inputs, _worst_sample(trial), self.runtime(teacher)
+        return trial.graph.path, self.lab.inputs, trial.worst_sample, self.runtime(teacher)
 
     def plot(self, errors: Sequence[NodeError]) -> None:
         blamed = {culprit.node for culprit in self.diagnosis.culprits}
@@ -121,23 +116,6 @@ class Case:
         for stretch in (points[start : start + stride] for start in range(0, len(points), stride)):
             worst = max(stretch, key=lambda point: float("inf") if point.own is None else point.own)
             self.diagnosis.depth += [point for point in stretch if point.culprit] or [worst]
-
-
-def _worst_sample(trial: Trial) -> int:
-    failed = trial.verdict.failed_samples
-    worst = [o.worst_sample for o in trial.verdict.outputs if o.status == "fail" and o.worst_sample is not None]
-    return next(iter([*trial.ran.refusals, *(each for each in worst if each in failed), *failed]), 0)
-
-
-def attempt(model: Model, made: Made, target: Target, judged_as: Precision, only: int | None = None) -> Trial | None:
-    """An experiment on every sample, or `only` one. None if it could not be run."""
-    try:
-        trial = try_out(model, made, target, judged_as, keep=False, only=only)
-    except (Failure, Unavailable):
-        model.limits()
-        return None
-    trial.discard()
-    return trial
 
 
 def place(culprits: Sequence[Culprit]) -> str:

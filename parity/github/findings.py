@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from parity import gate
+from parity.core.report import Cell, Culprit, Report
 from parity.github.workflow import ANNOTATIONS_PER_LEVEL, Level, Workflow
-from parity.report import gate
 from parity.report.causes import causes
 from parity.report.escape import one_line, printable
-from parity.report.schema import Cell, Culprit, Report
 
 
 @dataclass(frozen=True)

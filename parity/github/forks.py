@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from parity.core.event import read_event
 from parity.errors import UsageError
-from parity.github.event import read_event
 
 # These events start with the base repository's secrets and a token that can write, whoever wrote the code.
 _HEAD_REPOSITORY = {

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from parity.core.report import Cell, Report
 from parity.github.client import Json, Rejected
 from parity.github.diff import Diff
 from parity.github.findings import Finding, digest, findings
@@ -9,7 +10,6 @@ from parity.github.markers import Marked, marked, ours
 from parity.github.target import PullRequest
 from parity.report.causes import causes
 from parity.report.markdown import explain
-from parity.report.schema import Cell, Report
 
 MOST_COMMENTS = 10
 """That stand at one time. The pull request's comment has every diagnosis."""

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from parity.core.event import Event
 from parity.github.client import Client, Json, Rejected
-from parity.github.event import Event
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from onnx import ModelProto, TensorProto
 from parity.core.failures import Failure
 from parity.core.precisions import Format
 from parity.graph import files, origins
-from parity.graph.info import Graph
+from parity.graph.info import GraphInfo
 from parity.graph.walk import all_graphs, all_infos, all_nodes, all_tensors, defined, sort_nodes, tensor_type
 
 _QUANTISED = ("QuantizeLinear", "QLinear", "Integer", "NBits", "DynamicQuantize")
@@ -26,7 +26,7 @@ def read(path: Path) -> ModelProto:
     return model
 
 
-def adopt(path: Path, folder: Path, modules: Mapping[str, str | None], home: Path, wrapper: str = "") -> Graph:
+def adopt(path: Path, folder: Path, modules: Mapping[str, str | None], home: Path, wrapper: str = "") -> GraphInfo:
     """`wrapper` is the attribute under which our own exporters hold the model; it is taken out of all names."""
     model = read(path)
     if model.functions:
@@ -40,8 +40,8 @@ def adopt(path: Path, folder: Path, modules: Mapping[str, str | None], home: Pat
     return stored(model, folder)
 
 
-def stored(model: ModelProto, folder: Path) -> Graph:
-    return Graph(files.save(model, folder).name, files.data_files(model), native_precision(model))
+def stored(model: ModelProto, folder: Path) -> GraphInfo:
+    return GraphInfo(files.save(model, folder).name, files.data_files(model), native_precision(model))
 
 
 def native_precision(model: ModelProto) -> Format:

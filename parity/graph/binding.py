@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, ValueInfoProto, helper
 
-from parity.arrays import Array, Arrays
+from parity.core.arrays import Array, Arrays
 from parity.core.failures import Failure
 from parity.core.inputs import Inputs
 from parity.graph import walk

@@ -12,7 +12,7 @@ from pathlib import Path
 import onnx
 from onnx import ModelProto, TensorProto, numpy_helper
 
-from parity.arrays import Array, raw_bytes
+from parity.core.arrays import Array, raw_bytes
 from parity.core.failures import Failure
 from parity.graph.walk import all_tensors, replace
 

@@ -12,7 +12,7 @@ class TracerWarning:
 
 
 @dataclass(frozen=True)
-class Graph:
+class GraphInfo:
     name: str
     """Its file in the model's folder of graphs. The name is a digest of the graph and its weights."""
     data: list[str]

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from onnx import ModelProto, NodeProto
 
+from parity.core.sources import Frame, best_source
 from parity.graph.walk import all_graphs, all_nodes, reads, replace
-from parity.sources import Frame, best_source
 
 _MODULE = "onnx_parity.module"
 _SOURCE = "onnx_parity.source"

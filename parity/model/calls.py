@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from parity.arrays import Array, save_arrays
+from parity.core.arrays import Array, save_arrays
 from parity.model import nested
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from parity.arrays import raw_bytes
+from parity.core.arrays import raw_bytes
+from parity.core.sources import is_users
 from parity.model.calls import to_array
-from parity.sources import is_users
 
 
 def digest_contents(model: nn.Module) -> str | None:

@@ -9,7 +9,7 @@ from torch import nn
 from torch.overrides import TorchFunctionMode
 
 from parity.core.failures import NeedsGpu
-from parity.sources import one_line
+from parity.core.sources import one_line
 
 _redirection = contextlib.ExitStack()
 

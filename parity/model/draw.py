@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parity.arrays import Array
 from parity.config.project import Declared
 from parity.config.schema import InputSpec
+from parity.core.arrays import Array
 from parity.core.failures import Failure
 from parity.errors import UsageError
 from parity.model.input_files import files_of, read_input

@@ -18,14 +18,14 @@ from parity.config.schema import EXPORTERS
 from parity.core.failures import Failure, rejection
 from parity.core.inputs import Inputs
 from parity.core.precisions import PRECISIONS
+from parity.core.sources import best_source, describe, one_line
 from parity.graph import files
 from parity.graph.info import TracerWarning
 from parity.model import autocast, cuda, nested, user_code
 from parity.model.calls import Call
-from parity.model.jobs import Export
+from parity.model.requests import Export
 from parity.model.subject import seed_everything
 from parity.model.torch_subject import TorchSubject, output_leaves
-from parity.sources import best_source, describe, one_line
 
 WRAPPER = "parity_wrapped"
 _FIXED_AXIS = re.compile("inferred a static shape|specialized it to be a constant")

@@ -3,21 +3,19 @@
 import zipfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
 
 import ml_dtypes  # noqa: F401 (teaches NumPy bfloat16, which safetensors files often hold)
 import numpy as np
-from numpy.typing import NDArray
 from safetensors import safe_open
 
-from parity import names
 from parity.config.limits import MAX_TENSOR_BYTES
 from parity.config.paths import matching_files
 from parity.config.schema import InputSpec
+from parity.core import names
+from parity.core.arrays import Array
 from parity.errors import UsageError
 from parity.model.input_images import read_image
 
-Array = NDArray[Any]
 Choose = Callable[[Iterable[str]], str]
 
 

@@ -1,20 +1,19 @@
 """An image file as a model's input, prepared as torchvision's `Resize`, `ToTensor` and `Normalize` would."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from parity.config.schema import InputSpec
+from parity.core.arrays import Array
 from parity.errors import UsageError
 
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 _DEFAULT_SHAPE: list[int | str] = [1, 3, "height", "width"]
 
 
-def read_image(spec: InputSpec, file: Path) -> NDArray[Any]:
+def read_image(spec: InputSpec, file: Path) -> Array:
     """Raises UsageError with a message that follows the file's name."""
     shape = spec.shape or _DEFAULT_SHAPE
     axes = _layout(shape)
@@ -47,7 +46,7 @@ def _size(axis: int | str, otherwise: int) -> int:
     return axis if isinstance(axis, int) else otherwise
 
 
-def _pixels(image: Image.Image, channels: int, size: tuple[int, int]) -> tuple[NDArray[Any], int]:
+def _pixels(image: Image.Image, channels: int, size: tuple[int, int]) -> tuple[Array, int]:
     """Height x width x channels, and the value of white."""
     if image.mode == "F" or image.mode.startswith("I"):
         # Pillow's own conversion clips deep grey images at 255.
@@ -61,10 +60,10 @@ def _pixels(image: Image.Image, channels: int, size: tuple[int, int]) -> tuple[N
     return np.atleast_3d(np.asarray(resized)), 255
 
 
-def _normalise(pixels: NDArray[Any], spec: InputSpec) -> NDArray[Any]:
+def _normalise(pixels: Array, spec: InputSpec) -> Array:
     channels = pixels.shape[-1]
     for key, given in (("mean", spec.mean), ("std", spec.std)):
         if given and len(given) not in (1, channels):
             raise UsageError(f"is read with {channels} channels, but `{key}` has {len(given)}. Give one for each.")
-    normalised: NDArray[Any] = (pixels - np.array(spec.mean or 0.0)) / np.array(spec.std or 1.0)
+    normalised: Array = (pixels - np.array(spec.mean or 0.0)) / np.array(spec.std or 1.0)
     return normalised

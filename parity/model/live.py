@@ -13,8 +13,8 @@ import torch
 from torch import nn
 from torch.nn.utils import parametrize
 
+from parity.core.sources import is_users
 from parity.errors import UsageError
-from parity.sources import is_users
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from parity.arrays import Array
+from parity.core.arrays import Array
 from parity.core.budgets import Noise
 
 _EXACT_BELOW = 2**20

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from parity.words import counted
+from parity.core.words import counted
 
 _USUAL_SIZES = (0.1, 10)
 _VARIANCES = (1e-4, 1e4)

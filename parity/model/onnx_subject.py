@@ -9,10 +9,10 @@ import numpy as np
 import onnx
 from onnx import ModelProto, ValueInfoProto, numpy_helper
 
-from parity import names
-from parity.arrays import Array, Arrays, StoredArrays
 from parity.config.project import Declared
 from parity.config.schema import InputSpec
+from parity.core import names
+from parity.core.arrays import Array, Arrays, StoredArrays
 from parity.core.budgets import Noise
 from parity.core.failures import Failure
 from parity.graph import adopt, files, walk
@@ -21,8 +21,8 @@ from parity.model.calls import Parameters
 from parity.model.noise import disturbances
 from parity.model.subject import Subject
 from parity.providers.base import Refused, Target
-from parity.providers.jobs import brief
 from parity.providers.ort import CpuSession
+from parity.providers.run_graph import brief
 
 
 class OnnxSubject(Subject):

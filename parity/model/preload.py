@@ -8,7 +8,7 @@ import torch
 
 from parity.cache import footprint
 
-for _name in ("torch._dynamo", "parity.model.export", "parity.model.state", "parity.model.contents"):
+for _name in ("torch._dynamo", "parity.model.export", "parity.model.loaded", "parity.model.contents"):
     importlib.import_module(_name)
 torch.set_num_threads(1)
 footprint.note_preloaded()

@@ -8,16 +8,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from parity.arrays import StoredArrays, digest_arrays, save_arrays
 from parity.config.limits import MAX_SAMPLES, MAX_TENSOR_BYTES
 from parity.config.project import Declared
+from parity.core.arrays import StoredArrays, digest_arrays, save_arrays
 from parity.core.failures import Failure
 from parity.core.inputs import Inputs
 from parity.core.precisions import any_calibrated
+from parity.core.sources import describe
 from parity.model import draw, nested, user_code
 from parity.model.calls import Call, layout_bytes, load_call, save_call
 from parity.model.subject import Subject, seed_everything
-from parity.sources import describe
 
 Staged = list[tuple[Path, str | None]]
 """Each sample's folder, and for one that the user did not ask for, what is new about it."""

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from parity.arrays import Array, Arrays, StoredArrays
 from parity.config.project import Declared
+from parity.core.arrays import Array, Arrays, StoredArrays
 from parity.core.budgets import Noise
 from parity.model.calls import Parameters
 

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from parity.arrays import Array
+from parity.core.arrays import Array
 from parity.model.noise import Disturbance
 
 _PRODUCTS = r"_?convolution|mm|bmm|addmm|baddbmm|addmv|mv|dot|.*attention.*|.*transformer.*|.*rnn.*"

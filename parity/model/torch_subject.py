@@ -12,18 +12,18 @@ import torch
 from torch import nn
 from torch.utils.weak import WeakIdKeyDictionary
 
-from parity.arrays import Array, Arrays, StoredArrays
 from parity.config.project import Declared
 from parity.config.schema import is_onnx_file
+from parity.core.arrays import Array, Arrays, StoredArrays
 from parity.core.budgets import Noise
 from parity.core.failures import Failure
+from parity.core.sources import best_source, describe, is_users, stack
 from parity.errors import UsageError
 from parity.model import nested, norms, torch_noise
 from parity.model.calls import Call, Parameters, load_call, to_array
 from parity.model.noise import disturbances
 from parity.model.subject import Subject
 from parity.model.weights import load_weights
-from parity.sources import best_source, describe, is_users, stack
 
 _HALVES = (torch.float16, torch.bfloat16)
 

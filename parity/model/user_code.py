@@ -13,10 +13,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
 
-from parity import names
 from parity.config.project import Declared
+from parity.core import names
 from parity.core.failures import Failure
-from parity.sources import describe, is_users
+from parity.core.sources import describe, is_users
 
 
 def enter(root: Path) -> None:

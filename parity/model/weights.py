@@ -8,11 +8,11 @@ import torch
 from safetensors.torch import load_file
 from torch import nn
 
-from parity import names
 from parity.config.paths import require_file
+from parity.core import names
+from parity.core.sources import one_line
+from parity.core.words import quoted
 from parity.errors import UsageError
-from parity.sources import one_line
-from parity.words import quoted
 
 _WRAPPING_KEYS = ("state_dict", "model_state_dict", "model")
 

@@ -9,9 +9,9 @@ import onnx.version_converter
 from onnx import ModelProto, NodeProto, TensorProto, numpy_helper
 from onnxruntime.transformers import float16
 
-from parity.arrays import Array
+from parity.core.arrays import Array
 from parity.graph import files, walk
-from parity.precisions.jobs import Conversion
+from parity.precisions.convert import Conversion
 
 _BF16_OPSET = 22
 """The first in which convolutions and pooling take bfloat16."""

@@ -7,9 +7,9 @@ from pathlib import Path
 from onnx import ModelProto
 from onnxruntime import quantization
 
-from parity.arrays import Array
+from parity.core.arrays import Array
 from parity.graph import files, walk
-from parity.precisions.jobs import Conversion
+from parity.precisions.convert import Conversion
 
 _PER_CHANNEL_OPSET = 13
 

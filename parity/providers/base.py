@@ -7,11 +7,11 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from parity.arrays import Array, Arrays
+from parity.core.arrays import Array, Arrays
 from parity.core.failures import Failure
 from parity.core.precisions import PRECISIONS, Format, Precision
 from parity.core.providers import PROVIDERS, Provider, ProviderRow
-from parity.report.schema import Proof
+from parity.core.report import Proof
 
 _SHAPE_LIKE_SIZE = 64
 

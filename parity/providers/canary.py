@@ -13,7 +13,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper, parser
 
-from parity.arrays import Array
+from parity.core.arrays import Array
 
 # The convolution needs cuDNN, and the matrix product cuBLAS.
 _TEXT = """

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper
 
-from parity.arrays import Array
+from parity.core.arrays import Array
+from parity.core.words import quoted
 from parity.graph import files, origins, walk
 from parity.graph.widen import widen
 from parity.providers.base import ShapeRange, Target
 from parity.providers.kernel_faults import KERNEL_FAULTS, KernelFault
 from parity.providers.ort import CpuSession
-from parity.words import quoted
 
 
 class EmulatedSession(CpuSession):

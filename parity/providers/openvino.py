@@ -11,13 +11,13 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from parity.arrays import Array
+from parity.core.arrays import Array
+from parity.core.report import Proof
+from parity.core.words import few, listed
 from parity.graph import files
 from parity.graph.adopt import native_precision
 from parity.providers.base import LacksPrecision, Refused, Session, ShapeRange, Target, Unavailable
 from parity.providers.placement import Computation
-from parity.report.schema import Proof
-from parity.words import few, listed
 
 # `import openvino` imports its model converter if it can, and that reports the import to Intel.
 _TELEMETRY = ("openvino.tools.ovc", "openvino_telemetry")

@@ -12,11 +12,11 @@ from typing import Any, ClassVar
 import ml_dtypes
 import numpy as np
 
-from parity.arrays import Array
+from parity.core.arrays import Array
+from parity.core.report import Proof
 from parity.providers import passes, placement
 from parity.providers.base import Refused, Session, ShapeRange, Target, Unavailable
 from parity.providers.native_log import native_log
-from parity.report.schema import Proof
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime as onnxruntime  # The other providers take it from here, after the line above.

@@ -9,8 +9,8 @@ from pathlib import Path
 import onnx
 from onnx import NodeProto, TensorProto
 
+from parity.core.words import counted, few, listed
 from parity.graph import files, walk
-from parity.words import counted, few, listed
 
 _READS_SHAPE = {"Shape", "Size"}
 _PLUMBING = {

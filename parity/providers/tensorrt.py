@@ -8,7 +8,7 @@ from pathlib import Path
 
 import onnx
 
-from parity.arrays import Array
+from parity.core.arrays import Array
 from parity.graph import files, walk
 from parity.providers import cuda, ort
 from parity.providers.base import Refused, ShapeRange, Target

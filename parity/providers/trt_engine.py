@@ -10,7 +10,7 @@ import ml_dtypes
 import numpy as np
 from onnx import TensorProto
 
-from parity.arrays import Array
+from parity.core.arrays import Array
 from parity.graph import files
 from parity.providers import canary, placement
 from parity.providers.base import Refused, Session, ShapeRange, Target, Unavailable

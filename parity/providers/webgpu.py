@@ -8,13 +8,13 @@ from typing import Any
 
 import onnxruntime_ep_webgpu as plugin
 
-from parity.names import suggest
+from parity.core.names import suggest
+from parity.core.report import Proof
 from parity.providers import canary, installed, ort, vulkan
 from parity.providers.base import Refused, ShapeRange, Target, Unavailable
-from parity.providers.jobs import brief
 from parity.providers.native_log import native_log
 from parity.providers.ort import onnxruntime
-from parity.report.schema import Proof
+from parity.providers.run_graph import brief
 
 WEBGPU = "WebGpuExecutionProvider"
 _ALLOW_SOFTWARE = "ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER"

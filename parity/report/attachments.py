@@ -1,18 +1,18 @@
-"""The graphs, logs and reproducers that cells point to. The paths come from a report, so they are not trusted."""
+"""The files in a report's folder that its cells point to. The paths come from a report, so they are not trusted."""
 
 import shutil
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
+from parity.core.report import Cell, Notice
 from parity.errors import MachineError
-from parity.report.schema import Cell, Notice
 
 FOLDERS = ("graphs", "logs", "reproducers")
 
 
 def pointers(cells: Iterable[Cell]) -> list[str]:
-    found = ((cell.graph, cell.log, cell.diagnosis.reproducer if cell.diagnosis else None) for cell in cells)
+    found = ((cell.graph, cell.log, cell.traceback, cell.diagnosis and cell.diagnosis.reproducer) for cell in cells)
     return list(dict.fromkeys(path for paths in found for path in paths if path))
 
 
@@ -53,10 +53,9 @@ def copy(cells: list[Cell], source: Path, out: Path) -> list[Notice]:
 
 
 def _forget(cell: Cell, pointer: str) -> None:
-    if cell.graph == pointer:
-        cell.graph = None
-    if cell.log == pointer:
-        cell.log = None
+    for field in ("graph", "log", "traceback"):
+        if getattr(cell, field) == pointer:
+            setattr(cell, field, None)
     if cell.diagnosis and cell.diagnosis.reproducer == pointer:
         cell.diagnosis.reproducer = None
 

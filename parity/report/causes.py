@@ -6,10 +6,11 @@ from itertools import islice
 
 from parity.core.precisions import PRECISIONS
 from parity.core.providers import PROVIDERS
+from parity.core.report import Cell, Culprit, Diagnosis, Fix, Report
+from parity.core.words import few, figure
+from parity.gate.states import by_urgency
 from parity.report.escape import shell_word, yaml_scalar
-from parity.report.schema import Cell, Culprit, Diagnosis, Fix, Report
-from parity.report.standing import by_urgency, pair
-from parity.words import few, figure
+from parity.report.matrix import pair
 
 # A forged report can hold more, and searching them all for each cause would take minutes.
 _MOST_CELLS_OF_A_MODEL = len(PROVIDERS) * len(PRECISIONS)
@@ -52,6 +53,12 @@ class Cause:
         if self.diagnosis.stage and summary and self.cells[0].status != "error":
             return summary
         return summary if reason.rstrip(".") in summary else f"{reason} {summary}".strip()
+
+    @property
+    def files(self) -> list[tuple[str, str]]:
+        """In the report's folder: what each is for, and its path."""
+        found = {"For an upstream bug report": self.diagnosis.reproducer, "The traceback": self.cells[0].traceback}
+        return [(purpose, path) for purpose, path in found.items() if path]
 
     @property
     def culprits(self) -> list[str]:

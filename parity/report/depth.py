@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from parity.report.schema import DepthPoint
-from parity.words import figure
+from parity.core.report import DepthPoint
+from parity.core.words import figure
 
 _BARS = "▁▂▃▄▅▆▇█"
 _COLUMNS = 48

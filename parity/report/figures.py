@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from parity.report.schema import Cell, Output
-from parity.words import NO_FIGURE, figure
+from parity.core.report import Cell, Output
+from parity.core.words import NO_FIGURE, figure
 
 
 @dataclass(frozen=True)

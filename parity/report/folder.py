@@ -1,18 +1,20 @@
 """The output folder: writing a report into it, and clearing an earlier one out."""
 
 import json
+import logging
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from pydantic_core import PydanticSerializationError
 
+from parity.core.failures import own_fault
+from parity.core.files import write_atomically
+from parity.core.report import Report
 from parity.errors import MachineError, UsageError
-from parity.files import write_atomically
+from parity.gate.decision import settled
 from parity.report import attachments, html, junit, markdown
 from parity.report.load import load_report
-from parity.report.schema import Report
-from parity.report.standing import settled
 
 
 def _json(report: Report) -> str:
@@ -30,6 +32,8 @@ _FILES: dict[str, Callable[[Report], str]] = {
     "junit.xml": junit.render,
     "report.html": html.render,
 }
+_ESSENTIAL = ("report.json", "comment.md")
+_logger = logging.getLogger(__name__)
 
 
 def write_report(report: Report, out: Path) -> None:
@@ -37,7 +41,15 @@ def write_report(report: Report, out: Path) -> None:
     report = settled(report)
     _remove(out / name for name in _FILES)
     for name, render in _FILES.items():
-        write_atomically(out / name, render(report))
+        try:
+            text = render(report)
+        except Exception as error:
+            if name in _ESSENTIAL:
+                raise
+            _logger.info("Rendering %s:", name, exc_info=True)
+            _logger.warning("%s is missing. %s", name, own_fault(error))
+        else:
+            write_atomically(out / name, text)
 
 
 def clear_report(out: Path) -> None:

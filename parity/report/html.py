@@ -6,17 +6,19 @@ import math
 import jinja2
 from markupsafe import Markup, escape
 
-from parity.report import causes, depth, figures, pictures, remarks, standing
+from parity.core.report import Cell, Report
+from parity.core.words import figure
+from parity.gate import states
+from parity.gate.decision import settled
+from parity.report import causes, depth, figures, headline, matrix, pictures, remarks
 from parity.report.escape import one_line, printable, spans
-from parity.report.schema import Cell, Report
-from parity.words import figure
 
 # The share of its budget up to which a passing cell gets each shade, and the legend's words for it.
 _SHADES = ((0.01, "heat-0", "under 1%"), (0.1, "heat-1", "10%"), (0.5, "heat-2", "50%"), (math.inf, "heat-3", "100%"))
 
 
 def render(report: Report) -> str:
-    report = standing.settled(report)
+    report = settled(report)
     anchors = {id(cell): f"cell-{index}" for index, cell in enumerate(report.cells)}
     found = causes.causes(report.cells, report)
     links = anchors | {id(cell): f"cause-{index}" for index, cause in enumerate(found) for cell in cause.cells}
@@ -28,7 +30,7 @@ def render(report: Report) -> str:
 
 def fragment(report: Report) -> str:
     """Styled inline and in the notebook's own colours, so that it changes nothing around it."""
-    report = standing.settled(report)
+    report = settled(report)
     page = _templates().get_template("fragment.html.j2")
     return page.render(report=report, causes=causes.causes(report.cells, report))
 
@@ -45,7 +47,8 @@ def _templates() -> jinja2.Environment:
     )
     templates.filters |= {"prose": _prose, "figure": figure, "one_line": one_line}
     templates.globals |= {"depth": depth, "figures": figures, "pictures": pictures, "remarks": remarks}
-    templates.globals |= {"standing": standing, "shade": _shade, "share": _share, "shades": _SHADES}
+    templates.globals |= {"headlines": headline, "matrix": matrix, "states": states}
+    templates.globals |= {"shade": _shade, "share": _share, "shades": _SHADES}
     return templates
 
 

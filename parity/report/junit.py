@@ -4,11 +4,14 @@ import math
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from parity.report import gate, remarks, terminal
+from parity import gate
+from parity.core.report import Cell, Report
+from parity.gate.decision import settled
+from parity.gate.states import CellState, state_of
+from parity.report import remarks, terminal
 from parity.report.causes import by_model
 from parity.report.escape import log_text, one_line
-from parity.report.schema import Cell, Report
-from parity.report.standing import Standing, is_prediction, settled, standing
+from parity.report.matrix import is_prediction
 
 _COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -31,8 +34,8 @@ def render(report: Report) -> str:
 def _case(cell: Cell, report: Report) -> Element:
     name = f"{cell.provider}/{cell.precision}" + (" (predicted)" if is_prediction(cell) else "")
     case = Element("testcase", classname=_attribute(cell.model), name=name, time=_time(cell.seconds))
-    says_it_all = standing(cell) in (Standing.FAILING, Standing.UNFINISHED)
-    message = _attribute(cell.reason if says_it_all else f"{standing(cell).value}: {cell.reason}")
+    says_it_all = state_of(cell) in (CellState.FAILING, CellState.UNFINISHED)
+    message = _attribute(cell.reason if says_it_all else f"{state_of(cell).value}: {cell.reason}")
     if gate.is_known(cell):
         SubElement(case, "skipped", message=_attribute(f"known failure ({cell.known_failure}): {cell.reason}"))
     elif cell.failing:

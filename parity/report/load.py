@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from parity.core.report import SCHEMA_VERSION, Report
 from parity.errors import UsageError
+from parity.gate.decision import settled
 from parity.report.escape import log_text, one_line
-from parity.report.schema import SCHEMA_VERSION, Report
-from parity.report.standing import settled
 
 MAX_BYTES = 64 * 2**20
 _REMEDY = "Give the report.json that `onnx-parity check` or `merge` wrote."

@@ -4,26 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from parity.report import gate, remarks, tables
+from parity import gate
+from parity.core.report import Cell, Report
+from parity.core.words import counted
+from parity.gate.decision import settled
+from parity.gate.states import CellState, by_urgency, state_of
+from parity.report import remarks, tables
 from parity.report.causes import Cause, causes
 from parity.report.depth import text_plot
 from parity.report.escape import markdown_code, markdown_prose, markdown_text
 from parity.report.figures import cell_figures
-from parity.report.schema import Cell, Report
-from parity.report.standing import (
-    PREDICTION,
-    Standing,
-    by_urgency,
-    byline,
-    closest_pass,
-    has_prediction,
-    headline,
-    is_prediction,
-    pair,
-    settled,
-    standing,
-)
-from parity.words import counted
+from parity.report.headline import byline, headline
+from parity.report.matrix import PREDICTION, closest_pass, has_prediction, is_prediction, pair
 
 _LONGEST_SNIPPET = 8000
 _LONGEST_COMMAND = 1000
@@ -89,9 +81,9 @@ def _compose(report: Report, lead: str, folds: dict[str, str], kept: list[str], 
 
 def _news(report: Report) -> list[Cell]:
     """The cells that a reviewer must see. Those that could not run or finish are summed up in an alert instead."""
-    quiet = (Standing.PASS, Standing.SKIPPED, Standing.UNAVAILABLE, Standing.OLD_FAILURE)
+    quiet = (CellState.PASS, CellState.SKIPPED, CellState.UNAVAILABLE, CellState.OLD_FAILURE)
     finished = (cell for cell in report.cells if not cell.unfinished)
-    return by_urgency([cell for cell in finished if standing(cell) not in quiet or gate.blocks(cell, report)])
+    return by_urgency([cell for cell in finished if state_of(cell) not in quiet or gate.blocks(cell, report)])
 
 
 def _lead(report: Report, room: _Room) -> str:
@@ -112,7 +104,7 @@ def _lead(report: Report, room: _Room) -> str:
 def _folds(report: Report, room: _Room) -> dict[str, str]:
     """The folded sections, by title."""
     news = _news(report)
-    old = [cell for cell in report.cells if standing(cell) == Standing.OLD_FAILURE and not gate.blocks(cell, report)]
+    old = [cell for cell in report.cells if state_of(cell) == CellState.OLD_FAILURE and not gate.blocks(cell, report)]
     rows, more = news[room.rows :], _explained(news, report)[room.causes :]
     said = [
         *remarks.gaps(report)[room.remarks :],
@@ -160,14 +152,14 @@ def _reassurance(report: Report) -> str:
 
 def _explanation(cause: Cause) -> str:
     stage = f", {cause.stage}" if cause.stage else ""
-    plot, command, reproducer = text_plot(cause.diagnosis.depth), cause.command, cause.diagnosis.reproducer
+    plot, command = text_plot(cause.diagnosis.depth), cause.command
     return _blocks(
         f"**{markdown_text(cause.model)} · {cause.pairs}**{stage}: {markdown_prose(cause.summary, 1500)}",
         _bullets(cause.culprits, _CULPRIT_LINES),
         f"```text\n{plot}\n```" if plot else "",
         _fix(cause),
         f"Reproduce: {markdown_code(command, len(command))}" if 0 < len(command) <= _LONGEST_COMMAND else "",
-        f"For an upstream bug report: {markdown_code(reproducer)} in the report's folder." if reproducer else "",
+        *(f"{purpose}: {markdown_code(path)} in the report's folder." for purpose, path in cause.files),
     )
 
 

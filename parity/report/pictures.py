@@ -4,7 +4,7 @@ import base64
 import struct
 from dataclasses import dataclass, field
 
-from parity.report.schema import Cell, Report
+from parity.core.report import Cell, Report
 
 _PNG_START = b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR"
 _LONGEST_SIDE = 4096

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from parity.report import gate
+from parity import gate
+from parity.core.report import Cell, Notice, Proof, Report
+from parity.core.words import NO_FIGURE, counted, few, quoted
 from parity.report.escape import one_line
-from parity.report.schema import Cell, Notice, Proof, Report
-from parity.report.standing import pair
-from parity.words import NO_FIGURE, counted, few, quoted
+from parity.report.matrix import pair
 
 _NOTICE_ORDER = ("loosened", "removed", "base-unmeasured", "reference-changed", "other")
 

@@ -1,11 +1,14 @@
 """The comment's Markdown tables. They are not padded: a comment's bytes are counted."""
 
-from parity.report import gate, remarks
+from parity import gate
+from parity.core.report import Cell, Report
+from parity.core.words import NO_FIGURE, figure
+from parity.gate.states import CellState, state_of
+from parity.report import remarks
 from parity.report.escape import markdown_code, markdown_prose, markdown_row, markdown_text
 from parity.report.figures import cell_figures, finding, output_figures, result
-from parity.report.schema import Cell, Report
-from parity.report.standing import Standing, grid, has_base, icon, pair, standing
-from parity.words import NO_FIGURE, figure
+from parity.report.headline import icon
+from parity.report.matrix import grid, has_base, pair
 
 _NARROW = {"Base", "This PR", "Error", "Peak", "Max abs"}
 _RIGHT_ALIGNED = {*_NARROW, "Budget", "Sample", "Models"}
@@ -27,9 +30,9 @@ def changes(cells: list[Cell], report: Report) -> str:
     for cell in cells:
         figures = cell_figures(cell)
         # The icon and the figures already say that a cell fails or regressed.
-        obvious = standing(cell) in (Standing.REGRESSED, Standing.FAILING, Standing.INCONCLUSIVE)
+        obvious = state_of(cell) in (CellState.REGRESSED, CellState.FAILING, CellState.INCONCLUSIVE)
         words = [
-            "" if obvious else f"*{standing(cell).value.capitalize()}.*",
+            "" if obvious else f"*{state_of(cell).value.capitalize()}.*",
             f"({markdown_text(cell.known_failure or '')})" if gate.is_known(cell) else "",
             markdown_prose(finding(cell), 120 if cell.failing else 300),
         ]

@@ -1,37 +1,23 @@
-"""The report in a terminal or a CI log, and the progress that comes before it."""
+"""The report in a terminal or a CI log."""
 
 import sys
-import threading
-from contextlib import suppress
-from typing import IO, Self
+from typing import IO
 
-from rich import progress
 from rich.console import Console
-from rich.table import Column
 from rich.text import Text
 from tabulate import tabulate
 
+from parity.core.report import Cell, Report
+from parity.core.words import counted
+from parity.gate.decision import settled
+from parity.gate.states import CellState, by_urgency, state_of
 from parity.report import remarks
 from parity.report.causes import Cause, causes
 from parity.report.depth import text_plot
 from parity.report.escape import log_text, one_line
-from parity.report.figures import cell_figures, duration, finding, result
-from parity.report.schema import Cell, Report
-from parity.report.standing import (
-    PREDICTION,
-    Standing,
-    Tone,
-    by_urgency,
-    byline,
-    has_base,
-    has_prediction,
-    headline,
-    pair,
-    settled,
-    standing,
-    tone,
-)
-from parity.words import counted
+from parity.report.figures import cell_figures, finding
+from parity.report.headline import Tone, byline, headline, tone
+from parity.report.matrix import PREDICTION, has_base, has_prediction, pair
 
 Line = tuple[str, str]
 """Text and its style."""
@@ -44,7 +30,7 @@ _BLANK = ("", "")
 def show(report: Report) -> None:
     console = Console(file=sys.stdout, soft_wrap=True)
     for line in _lines(report):
-        _print(console, *line)
+        print_line(console, *line)
 
 
 def plain(report: Report) -> str:
@@ -60,11 +46,11 @@ def _joined(lines: list[Line]) -> str:
     return "\n".join(log_text(text) for text, _ in lines)
 
 
-def _print(console: Console, text: str, style: str = "") -> None:
-    console.print(Text(_encodable(log_text(text), console.file), style=style))
+def print_line(console: Console, text: str, style: str = "") -> None:
+    console.print(Text(encodable(log_text(text), console.file), style=style))
 
 
-def _encodable(text: str, stream: IO[str]) -> str:
+def encodable(text: str, stream: IO[str]) -> str:
     encoding = getattr(stream, "encoding", None) or "utf-8"
     return text.encode(encoding, errors="replace").decode(encoding)
 
@@ -87,9 +73,9 @@ def _lines(report: Report) -> list[Line]:
 def _table(report: Report) -> list[Line]:
     """The comment's table, followed by the passes while they are few enough to read."""
     cells = by_urgency([cell for cell in report.cells if cell.status != "skipped"] or report.cells)
-    passes = sum(standing(cell) == Standing.PASS for cell in cells)
+    passes = sum(state_of(cell) == CellState.PASS for cell in cells)
     if passes > _MOST_PASSES:
-        cells = [cell for cell in cells if standing(cell) != Standing.PASS]
+        cells = [cell for cell in cells if state_of(cell) != CellState.PASS]
     rest = [(f"{counted(passes, 'passing cell')} not listed: see report.html.", "dim")] if passes > _MOST_PASSES else []
     if not cells:
         return rest
@@ -97,7 +83,7 @@ def _table(report: Report) -> list[Line]:
     rows = rows if has_base(report) else [row[:3] + row[4:] for row in rows]
     align = ["left"] * 3 + ["right"] * (len(rows[0]) - 4) + ["left"]
     text = tabulate(rows, tablefmt="plain", disable_numparse=True, colalign=align)
-    styles = ["bold", *("" if standing(cell) == Standing.PASS else _COLOURS[tone(cell, report)] for cell in cells)]
+    styles = ["bold", *("" if state_of(cell) == CellState.PASS else _COLOURS[tone(cell, report)] for cell in cells)]
     return [*zip(text.split("\n"), styles, strict=True), *rest]
 
 
@@ -105,7 +91,7 @@ def _row(cell: Cell) -> list[str]:
     figures = cell_figures(cell)
     words = one_line(finding(cell), 120 if cell.failing else 300)
     return [
-        standing(cell).value,
+        state_of(cell).value,
         one_line(cell.model, 60),
         pair(cell),
         figures.base,
@@ -117,7 +103,6 @@ def _row(cell: Cell) -> list[str]:
 
 def _explanation(cause: Cause) -> list[Line]:
     stage = f", {cause.stage}" if cause.stage else ""
-    reproducer = cause.diagnosis.reproducer
     body = [
         (one_line(cause.summary, 4000), ""),
         *((f"- {one_line(culprit)}", "") for culprit in cause.culprits),
@@ -125,69 +110,7 @@ def _explanation(cause: Cause) -> list[Line]:
         (f"Fix: {one_line(cause.fix_advice)}" if cause.snippet else "", ""),
         *((f"  {line}", "cyan") for line in cause.snippet.splitlines()),
         (f"Reproduce: {cause.command}" if cause.command else "", ""),
-        (f"For an upstream bug report: {one_line(reproducer)} in the report's folder." if reproducer else "", ""),
+        *((f"{purpose}: {one_line(path)} in the report's folder.", "") for purpose, path in cause.files),
     ]
     title = (f"{one_line(cause.model, 120)} · {cause.pairs}{stage}", "bold")
     return [title, *((f"  {text}", style) for text, style in body if text)]
-
-
-class Progress:
-    """What is running and what has finished, on stderr: live on a terminal, plain lines in a log. Thread-safe."""
-
-    def __init__(self) -> None:
-        self._total = 0
-        self._done = 0
-        self._lock = threading.Lock()
-        self._console = Console(file=sys.stderr, soft_wrap=True)
-        self._live = sys.stderr.isatty() and self._console.is_interactive
-        self._bar = progress.Progress(
-            progress.SpinnerColumn("line"),
-            progress.BarColumn(bar_width=20),
-            progress.MofNCompleteColumn(),
-            progress.TimeElapsedColumn(),
-            progress.TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)),
-            console=self._console,
-            expand=True,
-            transient=True,
-            refresh_per_second=4,
-            redirect_stdout=False,
-        )
-        self._task = self._bar.add_task("", total=0)
-
-    def __enter__(self) -> Self:
-        if self._live:
-            self._bar.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._live:
-            self._bar.stop()
-
-    def expect(self, cells: int) -> None:
-        with self._lock:
-            self._total += cells
-            self._bar.update(self._task, total=self._total)
-
-    def step(self, model: str, text: str) -> None:
-        line = f"{one_line(model, 60)}: {one_line(text, 200)}"
-        with self._lock:
-            if self._live:
-                self._bar.update(self._task, description=_encodable(log_text(line), sys.stderr))
-            else:
-                self._say(line, "dim")
-
-    def finished(self, cell: Cell) -> None:
-        error = result(cell)
-        reused = f"reused {', '.join(cell.reused)}" if cell.reused else ""
-        facts = ", ".join(
-            filter(None, [cell.status, "" if error == cell.status else error, duration(cell.seconds), reused])
-        )
-        with self._lock:
-            self._done += 1
-            self._bar.advance(self._task)
-            line = f"[{self._done}/{self._total}] {one_line(cell.model, 60)} · {pair(cell)}: {facts}"
-            self._say(line, "red" if cell.failing else "")
-
-    def _say(self, line: str, style: str) -> None:
-        with suppress(OSError):  # a log that is closed or full must not cost the run
-            _print(self._console, line, style)

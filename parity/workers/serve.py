@@ -53,9 +53,18 @@ def _attempt(job: Job[Any]) -> dict[str, Any]:
     except BaseException as error:
         if _disk_is_full(error):
             return {"full": True}
+        # A Failure with no cause is a sentence of ours, and its frames would tell the user nothing.
+        trace = "".join(traceback.format_exception(error)) if error.__cause__ or not isinstance(error, Failure) else ""
+        with contextlib.suppress(OSError):
+            os.write(2, trace.encode(errors="backslashreplace"))
         if isinstance(error, Failure):
-            return {"failure": str(error), "kind": type(error).__name__, "signature": error.signature}
-        return {"failure": f"{type(error).__name__}: {error}"}
+            return {
+                "failure": str(error),
+                "kind": type(error).__name__,
+                "signature": error.signature,
+                "traceback": trace,
+            }
+        return {"failure": f"{type(error).__name__}: {error}", "traceback": trace}
 
 
 def _disk_is_full(error: BaseException | None) -> bool:

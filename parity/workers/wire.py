@@ -3,22 +3,29 @@
 The parent sends pickles. A worker has run the user's code, so it answers in JSON only.
 """
 
+import pkgutil
 import socket
 import struct
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar, cast, get_args, get_origin
 
 Reply = TypeVar("Reply", covariant=True)
 _LENGTH = struct.Struct("!Q")
 
 
-class Job(ABC, Generic[Reply]):
-    """Work for a worker. `run` imports its own heavy libraries, and its return annotation types the reply."""
+class Job(Generic[Reply]):
+    """Work for a worker, as a frozen dataclass that the parent can import without any heavy library."""
 
-    @abstractmethod
-    def run(self) -> Reply: ...
+    handler: ClassVar[str]
+    """The function that takes the job and returns the reply, as `module:name`. A small job overrides `run` instead."""
+
+    def run(self) -> Reply:
+        return cast(Reply, pkgutil.resolve_name(self.handler)(self))
+
+    @classmethod
+    def reply_type(cls) -> Any:
+        return next(get_args(base)[0] for base in vars(cls)["__orig_bases__"] if get_origin(base) is Job)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import json
+import logging
 import os
 import pickle
 import re
@@ -17,14 +18,14 @@ import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar, cast, get_type_hints
+from typing import Any, Self, TypeVar, cast
 
 import psutil
 from pydantic import TypeAdapter
 
 from parity.core.failures import Crashed, Failure, OutOfMemory, TimedOut
+from parity.core.sources import best_source
 from parity.errors import MachineError
-from parity.sources import best_source
 from parity.workers.secrets import redact, worker_environment
 from parity.workers.wire import Fork, Job, Reap, receive, send
 
@@ -32,6 +33,8 @@ T = TypeVar("T")
 GIB = 1 << 30
 _POLL_SECONDS = 0.1
 _LOG_BYTES = 16 << 20
+_LAST_WORDS = 1 << 16
+_logger = logging.getLogger(__name__)
 
 
 class Cancelled(BaseException):
@@ -53,6 +56,7 @@ class Worker:
         self._channel, self._log, self._reap, self._cancelled = channel, log, reap, cancelled
         self._lock = threading.RLock()
         self._exit_code: int | None = None
+        self._shown = 0
         channel.settimeout(60)
 
     @classmethod
@@ -88,7 +92,7 @@ class Worker:
 
     def call(self, job: Job[T], doing: str, limits: Limits) -> T:
         """The job's reply. `doing` is the subject of the Failure's sentence if the worker dies: "The export"."""
-        return cast(T, _reply_type(type(job)).validate_python(self._ask(job, doing, limits)))
+        return cast(T, _adapter(job.reply_type()).validate_python(self._ask(job, doing, limits)))
 
     def once(self, job: Job[T], doing: str, limits: Limits, environment: Mapping[str, str] | None = None) -> T:
         """Runs the job in a copy, so that this worker stays as it is whatever the job does."""
@@ -128,12 +132,16 @@ class Worker:
                 answer = json.loads(receive(self._channel)[0])
             except (EOFError, OSError, ValueError, psutil.Error):
                 self._stop_if_cancelled()
-                raise Crashed(f"{doing} {self._cause_of_death()}") from None
+                self._show_log(doing)
+                log = self._log.read_text(errors="replace") if self._log.exists() else ""
+                raise Crashed(f"{doing} {self._cause_of_death(log)}", traceback=log[-_LAST_WORDS:]) from None
+            self._show_log(doing)
         if "full" in answer:
             raise MachineError(f"The disk that holds {self._log.parents[2]} is full. Free some space or set TMPDIR.")
         if "failure" in answer:
             kind = Failure.kinds.get(answer.get("kind"), Failure)
-            raise kind(redact(answer["failure"], os.environ), str(answer.get("signature", "")))
+            message, signature, traceback = (str(answer.get(key, "")) for key in ("failure", "signature", "traceback"))
+            raise kind(redact(message, os.environ), signature, traceback)
         return answer["reply"]
 
     def _wait(self, doing: str, limits: Limits) -> None:
@@ -142,10 +150,12 @@ class Worker:
         poll.register(self._channel, select.POLLIN)
         while not poll.poll(_POLL_SECONDS * 1000):
             self._stop_if_cancelled()
+            self._show_log(doing)
             if self._process.status() == psutil.STATUS_ZOMBIE and not poll.poll(0):
                 raise EOFError  # A child of the user's code still holds the socket open.
             if self._log.stat().st_size > _LOG_BYTES:
                 os.truncate(self._log, 0)
+                self._shown = 0
             if time.monotonic() > deadline:
                 self.close()
                 raise TimedOut(f"{doing} timed out after {limits.seconds:.3g} s. Raise `timeout` if it is only slow.")
@@ -160,8 +170,17 @@ class Worker:
         if self._cancelled.is_set():
             raise Cancelled
 
-    def _cause_of_death(self) -> str:
-        log = self._log.read_text(errors="replace").partition("Fatal Python error")[2] if self._log.exists() else ""
+    def _show_log(self, doing: str) -> None:
+        """Whole lines only, so that no secret is cut in two."""
+        if _logger.isEnabledFor(logging.INFO):
+            with contextlib.suppress(OSError), self._log.open("rb") as log:
+                log.seek(self._shown)
+                text, newline, _ = log.read().rpartition(b"\n")
+                self._shown += len(text + newline)
+                for line in redact(text.decode(errors="replace"), os.environ).splitlines():
+                    _logger.info("%s: %s", doing, line)
+
+    def _cause_of_death(self, log: str) -> str:
         self.close()
         code = self._exit_code or 0
         if code >= 0:
@@ -169,11 +188,14 @@ class Worker:
         if -code == signal.SIGKILL:
             return "was killed, most likely for lack of memory. Use smaller inputs or a larger machine."
         name = signal.Signals(-code).name if -code in set(signal.Signals) else f"signal {-code}"
-        frames = [(file, int(line)) for file, line in re.findall(r'File "(.+)", line (\d+)', log)]
+        frames = [
+            (file, int(line))
+            for file, line in re.findall(r'File "(.+)", line (\d+)', log.partition("Fatal Python error")[2])
+        ]
         source = best_source(frames, Path.cwd())
         return f"crashed with {name}{f' (at {source})' if source else ''}."
 
 
 @functools.cache
-def _reply_type(job: type[Job[Any]]) -> TypeAdapter[Any]:
-    return TypeAdapter(get_type_hints(job.run)["return"])
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from parity.report import gate
+from parity import gate
 from tests.support.checks import check, write_project
 from tests.support.repos import GIT_ENV, Repo
 

@@ -7,7 +7,7 @@ import time
 import psutil
 import pytest
 
-from parity.report.schema import Report
+from parity.core.report import Report
 from tests.support.checks import COMMAND, check, environment, write_project
 
 NETS = """

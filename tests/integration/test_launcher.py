@@ -10,8 +10,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from parity.core.report import Shard
 from parity.providers.nvidia import driver
-from parity.report.schema import Shard
 from tests.support.fake_github import TOKEN, FakeGitHub
 from tests.support.fake_pull import FakePull
 from tests.support.launcher import Launcher

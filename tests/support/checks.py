@@ -10,7 +10,7 @@ from pathlib import Path
 
 import yaml
 
-from parity.report.schema import Report
+from parity.core.report import Report
 
 QUICK = {"providers": ["cpu"], "precisions": ["fp32"], "export": "torchscript"}
 COMMAND = [sys.executable, "-m", "parity"]

@@ -6,10 +6,10 @@ import cmarkgfm
 from cmarkgfm.cmark import Options
 from hypothesis import strategies as st
 
+from parity import gate
+from parity.core import report as s
 from parity.core.precisions import PRECISIONS
 from parity.core.providers import PROVIDERS
-from parity.report import gate
-from parity.report import schema as s
 from tests.support.tools import ROOT
 
 STORED = ROOT / "tests/unit/report/stored"

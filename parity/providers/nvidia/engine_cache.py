@@ -13,9 +13,9 @@ import uuid
 import zipfile
 from pathlib import Path
 
+from parity.core.report import Proof
 from parity.graph import files
 from parity.providers.base import Refused, Target
-from parity.report.schema import Proof
 
 
 class Stash:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from parity.core.precisions import Format
+from parity.core.words import counted
 from parity.providers.nvidia import driver
-from parity.words import counted
 
 DRIVER_SECONDS = 60
 TF32_OVERRIDE = "NVIDIA_TF32_OVERRIDE"

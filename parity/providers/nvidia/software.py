@@ -6,10 +6,10 @@ import sys
 from functools import cache
 from pathlib import Path
 
+from parity.core.words import listed
 from parity.providers import installed
 from parity.providers.nvidia import fatbin, gpus
 from parity.providers.nvidia.driver import Driver
-from parity.words import listed
 
 EXTRAS = {13: "gpu", 12: "gpu-cu12"}
 """By the major version of CUDA."""

@@ -2,10 +2,10 @@
 
 import os
 
+from parity.core.report import Proof
 from parity.providers import installed
 from parity.providers.base import Target, Unavailable
 from parity.providers.nvidia import driver, gpus
-from parity.report.schema import Proof
 
 
 def start(target: Target, runtime: str) -> Proof:

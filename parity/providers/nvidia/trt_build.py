@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from parity.names import suggest
+from parity.core.names import suggest
 from parity.providers.base import Refused, ShapeRange, Target, Unavailable
 from parity.providers.native_log import STDERR
 from parity.providers.nvidia import software

@@ -8,7 +8,7 @@ import ml_dtypes
 import numpy as np
 import torch
 
-from parity.arrays import Array
+from parity.core.arrays import Array
 from parity.providers.base import Refused, Unavailable
 from parity.providers.nvidia.trt_build import Library, graph_name
 

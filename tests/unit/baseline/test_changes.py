@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parity.baseline.changes import with_change
+from parity import gate
 from parity.core.failures import Failure, FailureKind, OutOfMemory, Rejected, rejection
-from parity.report import gate
-from parity.report.schema import Cell, CellFailure, Finding, Output, Report, Status
+from parity.core.report import Cell, CellFailure, Finding, Output, Report, Status
+from parity.gate.changes import with_change
 from tests.support.verdicts import changed, normal, verdict
 
 BUDGET = 0.01

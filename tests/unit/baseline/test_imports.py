@@ -44,7 +44,7 @@ def side(name):
 def child(name):
     return subprocess.check_output([sys.executable, "-c", f"import {name}; print({name}.SIDE)"], text=True).strip()
 
-import parity.names
+import parity.core.names
 print(json.dumps({name: side(name) for name in names} | {"child": [child("hooked"), child("src_layout")]}))
 """
 MODULES = [
@@ -134,11 +134,11 @@ def test_a_python_process_started_by_the_base_gets_the_base_too(seen):
 
 
 def test_parity_itself_is_not_redirected(tmp_path):
-    Repo(tmp_path).write({"parity/__init__.py": "", "parity/names.py": "raise SystemExit(1)"})
+    Repo(tmp_path).write({"parity/__init__.py": "", "parity/core/names.py": "raise SystemExit(1)"})
     code = (
         "import sys, pathlib, parity.baseline.imports as imports;"
         "imports.redirect_imports(pathlib.Path.cwd(), pathlib.Path(sys.argv[1]));"
-        "import parity.names; print(parity.names.__file__)"
+        "import parity.core.names; print(parity.core.names.__file__)"
     )
     found = subprocess.check_output([sys.executable, "-S", "-c", code, tmp_path], cwd=ROOT, text=True)
-    assert found.strip() == str(ROOT / "parity/names.py")
+    assert found.strip() == str(ROOT / "parity/core/names.py")

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from parity.baseline.notices import config_notices
 from parity.config.project import Declared, Project
 from parity.config.schema import Config
+from parity.gate.notices import config_notices
 
 
 def project(models, root=Path("/"), **settings):

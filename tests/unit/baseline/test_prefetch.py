@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from parity.action.prefetch import prefetch
 from parity.baseline.commits import find_revisions
-from parity.baseline.prefetch import prefetch
 from parity.baseline.tree import write_tree
 from tests.support.tools import ROOT
 
@@ -117,5 +117,5 @@ def test_an_unreachable_base_is_one_harmless_line(origin, tmp_path, capsys, base
 
 
 def test_only_the_standard_library_is_needed():
-    code = "import parity.baseline.prefetch, parity.baseline.imports, parity.baseline.untracked"
+    code = "import parity.action.prefetch, parity.baseline.imports, parity.baseline.untracked"
     assert subprocess.run([sys.executable, "-S", "-c", code], cwd=ROOT).returncode == 0

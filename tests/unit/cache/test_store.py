@@ -4,8 +4,8 @@ import pytest
 
 from parity.cache.store import Cache, scope_of, size_limit
 from parity.errors import UsageError
-from parity.measure import host
 from parity.providers.nvidia.gpus import Gpu
+from parity.run import host
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from parity.report.schema import Excuse
+from parity.core.report import Excuse
 from tests.support.verdicts import FixedReruns, changed, noisy, normal, reruns_of, verdict
 
 SCENE = gaussian_filter(normal(1, 4, 96, 96), (0, 0, 3, 3))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from parity.compare import metrics
 from parity.compare.metrics import blocks, relative_error
-from parity.compare.rules import rule_for, unmatched
+from parity.config.output_rules import rule_for, unmatched
 from parity.config.schema import OutputRule
 from parity.core.precisions import PRECISIONS, budget
 from tests.support.verdicts import changed, noisy, normal, verdict

@@ -10,8 +10,8 @@ from parity.compare.judge import judge
 from parity.compare.pairs import Pair
 from parity.compare.pictures import picture
 from parity.config.schema import OutputRule
+from parity.core.names import TASKS
 from parity.core.precisions import PRECISIONS, budget
-from parity.names import TASKS
 from tests.support.verdicts import FixedReruns, changed, noisy, noisy_reruns, normal, pairs_of, verdict
 
 X = normal(8, 64)

@@ -4,16 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from onnx import TensorProto
 
-from parity.arrays import save_arrays
+from parity.core.arrays import save_arrays
 from parity.core.inputs import Inputs
-from parity.diagnose import pieces
-from parity.diagnose.jobs import OwnErrors
-from parity.diagnose.search import Search
-from parity.diagnose.sketch import Sketch
+from parity.diagnose.probes import pieces
+from parity.diagnose.probes.sketch import Sketch
+from parity.diagnose.requests import OwnErrors
+from parity.diagnose.stages.subsets import SubsetSearch
 from parity.graph import adopt, files
 from parity.precisions import halves
 from parity.providers.base import Target
-from parity.providers.jobs import Runtime
+from parity.providers.runtime import Runtime
 from tests.support.runtimes import write_graph
 
 ITEMS = [str(number) for number in range(64)]
@@ -22,7 +22,7 @@ ITEMS = [str(number) for number in range(64)]
 @given(st.sets(st.sampled_from(ITEMS), min_size=1, max_size=4), st.integers(0, 5))
 def test_the_search_finds_exactly_what_is_needed_in_few_trials(needed, guess):
     trials = []
-    search = Search(lambda items: trials.append(items) or needed <= set(items))
+    search = SubsetSearch(lambda items: trials.append(items) or needed <= set(items))
     search.minimise(ITEMS, guess)
     assert set(search.best) == needed
     assert len(trials) <= 6 + 12 * len(needed)
@@ -30,7 +30,7 @@ def test_the_search_finds_exactly_what_is_needed_in_few_trials(needed, guess):
 
 @pytest.mark.parametrize("items", [[], ITEMS])
 def test_the_search_finds_nothing_where_nothing_works(items):
-    search = Search(lambda _: False)
+    search = SubsetSearch(lambda _: False)
     search.minimise(items, 1)
     assert search.best is None
 
@@ -62,7 +62,9 @@ def test_small_pieces_find_what_one_piece_does(tmp_path, monkeypatch):
     graph = files.save(halves.convert(files.load(fp32), tmp_path, TensorProto.FLOAT16, []), tmp_path)
     save_arrays(tmp_path / "0", {"x": np.linspace(1, 400, 64, dtype=np.float32)})
     teacher, student = (Runtime.of(Target(provider=name, optimize=False)) for name in ("cpu", "emulated"))
-    job = OwnErrors(graph, Inputs(tmp_path, 1, ["x"], [], {}, ""), 0, teacher, student, 0.05, lifted=True, fp32=fp32)
+    job = OwnErrors(
+        graph, Inputs(tmp_path, 1, ["x"], [], {}, ""), 0, teacher, student, 0.05, exact_teacher=True, fp32=fp32
+    )
 
     whole = job.run()
     monkeypatch.setattr(pieces, "PIECE_BYTES", 1)

@@ -1,7 +1,7 @@
 import pytest
 
+from parity.core.event import Event, read_event
 from parity.errors import UsageError
-from parity.github.event import Event, read_event
 
 
 def test_outside_a_workflow_there_is_no_event():

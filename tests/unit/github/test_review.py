@@ -2,8 +2,8 @@ import math
 
 import pytest
 
+from parity.core.report import Culprit
 from parity.github.review import MOST_COMMENTS
-from parity.report.schema import Culprit
 from tests.support.fake_github import person
 from tests.support.reports import cell, diagnosis, obeyed_by_runner, report
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parity.arrays import save_arrays
 from parity.config.load import spec_from
 from parity.config.project import Declared
+from parity.core.arrays import save_arrays
 from parity.core.inputs import Inputs
 from parity.graph.binding import Binding, match_outputs
 from parity.model import draw, nested

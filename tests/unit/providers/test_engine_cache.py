@@ -4,9 +4,9 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from parity.core.report import Proof
 from parity.providers.base import Refused, Target
 from parity.providers.nvidia.engine_cache import Stash, engine_archive, timing_archive
-from parity.report.schema import Proof
 
 SCALED = "(float[2] x) => (float[2] y) { y = Mul(x, w) }"
 

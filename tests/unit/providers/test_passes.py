@@ -5,8 +5,8 @@ import pytest
 
 from parity.providers import ort
 from parity.providers.base import Target
-from parity.providers.jobs import Runtime
 from parity.providers.passes import REWRITE_RULES
+from parity.providers.runtime import Runtime
 
 CPU = Target(provider="cpu")
 applied_passes = ort.CpuSession.applied_passes

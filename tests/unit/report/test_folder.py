@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
+from parity import gate
 from parity.errors import UsageError
-from parity.report import gate, load
+from parity.report import load
 from parity.report.folder import clear_report, write_report
 from parity.report.load import load_report
 from tests.support.reports import STORED, cell, diagnosis, report

@@ -2,10 +2,11 @@ import itertools
 
 import pytest
 
+from parity import gate
+from parity.core.report import UNFINISHED, Change, FailOn, Notice, Shard, Status
 from parity.errors import ExitCode
-from parity.report import gate, html, markdown, terminal
-from parity.report.schema import UNFINISHED, Change, FailOn, Notice, Shard, Status
-from parity.report.standing import headline
+from parity.report import html, markdown, terminal
+from parity.report.headline import headline
 from tests.support.reports import cell, report
 
 EMULATED = {"provider": "emulated", "precision": "fp16"}

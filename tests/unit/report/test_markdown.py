@@ -7,10 +7,10 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from parity.core.report import BaseCell, DepthPoint, Diagnosis, Fix, Notice, Output
 from parity.report.depth import text_plot
 from parity.report.load import load_report
 from parity.report.markdown import explain, render
-from parity.report.schema import BaseCell, DepthPoint, Diagnosis, Fix, Notice, Output
 from tests.support.reports import STORED, any_report, cell, diagnosis, obeyed_by_runner, on_github, report
 
 quick = settings(max_examples=100, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))

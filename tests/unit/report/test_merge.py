@@ -4,9 +4,9 @@ import sys
 import pytest
 
 from parity.cli import main
+from parity.core.report import Environment, Notice, Revision, Shard
 from parity.report.folder import write_report
 from parity.report.load import load_report
-from parity.report.schema import Environment, Notice, Revision, Shard
 from tests.support.reports import STORED, cell, diagnosis, report
 from tests.support.tools import ROOT
 

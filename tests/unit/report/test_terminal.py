@@ -11,7 +11,8 @@ from hypothesis import HealthCheck, given, settings
 
 from parity.report import junit
 from parity.report.load import load_report
-from parity.report.terminal import Progress, plain, show
+from parity.report.progress import Progress
+from parity.report.terminal import plain, show
 from tests.support.reports import STORED, any_report, cell, obeyed_by_runner, report
 from tests.support.tools import ROOT
 

@@ -1,0 +1,1 @@
+"""Carrying out `diagnose.requests`: looking inside a graph or a model. Runs in workers."""

@@ -1,0 +1,110 @@
+"""What diagnosis may do with a cell: run it, changed so, on these inputs. `run.cell_lab` implements it."""
+
+import shutil
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from parity.compare.pairs import Pair, Verdict
+from parity.config.schema import ModelSpec
+from parity.core.inputs import Inputs
+from parity.graph.info import GraphInfo
+from parity.providers.base import Target
+from parity.providers.run_graph import RunResult
+from parity.providers.runtime import Runtime
+from parity.workers.wire import Job
+
+T = TypeVar("T")
+PLAIN_CPU = Target(provider="cpu", optimize=False)
+
+
+@dataclass(frozen=True)
+class ExportedGraph:
+    info: GraphInfo
+    path: Path
+    reused: tuple[str, ...] = ()
+    """The steps that came from the cache."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One graph's run on one provider, judged against the reference."""
+
+    graph: ExportedGraph
+    target: Target
+    run: RunResult
+    folder: Path
+    pairs: list[Pair]
+    verdict: Verdict
+    reused: bool
+
+    @property
+    def failed(self) -> bool:
+        return self.verdict.status == "fail"
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict.status == "pass"
+
+    @property
+    def error(self) -> float:
+        """The worst output's relative error."""
+        errors = [output.whole_error for output in self.verdict.outputs if output.status != "inconclusive"]
+        errors += [None for _ in self.run.refusals]
+        return max((float("inf") if error is None else error for error in errors), default=0.0)
+
+    @property
+    def worst_sample(self) -> int:
+        failed = self.verdict.failed_samples
+        worst = [output.worst_sample for output in self.verdict.outputs if output.status == "fail"]
+        return next(iter([*self.run.refusals, *(each for each in worst if each in failed), *failed]), 0)
+
+    def discard(self) -> None:
+        """Frees the disk of its outputs. `pairs` cannot be read afterwards."""
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+class Lab(Protocol):
+    """Inside `within`, any method raises OutOfTime once the time is used up."""
+
+    spec: ModelSpec
+    """With the cell's overrides in it."""
+    target: Target
+    inputs: Inputs
+    is_torch: bool
+    is_steady: bool
+    """Whether the reference gives the same result twice."""
+
+    def run(
+        self,
+        *,
+        graph: ExportedGraph | None = None,
+        keep_fp32: Sequence[str] | None = None,
+        target: Target | None = None,
+        only: int | None = None,
+    ) -> Trial | None:
+        """The cell with what is given in place of its own, on every sample or `only` one. None if it cannot be run."""
+
+    def graph(self) -> ExportedGraph | None:
+        """The cell's own, unless it cannot be made."""
+
+    def fp32_graph(self, exporter: str | None = None, *, optimize: bool = True) -> ExportedGraph | None:
+        """By default, as the config has it exported."""
+
+    def reference_graph(self) -> ExportedGraph | None:
+        """What stands in for PyTorch where there is none."""
+
+    def runtime(self, target: Target) -> Runtime:
+        """For a job that opens sessions of its own."""
+
+    def beside_model(self, job: Job[T], doing: str) -> T:
+        """Runs the job in a copy of the worker that holds the model. Raises Failure."""
+
+    def beside_provider(self, job: Job[T], doing: str, target: Target = PLAIN_CPU) -> T:
+        """Runs the job in a worker that can use this provider. Raises Failure."""
+
+    def within(self, seconds: float) -> AbstractContextManager[None]: ...
+
+    def seconds_left(self) -> float: ...

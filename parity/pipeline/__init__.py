@@ -1,1 +1,0 @@
-"""The order of the steps, from a config to a report."""

@@ -1,0 +1,85 @@
+"""One cell of a built model: its settings, its graph, and runs of it as it is or changed."""
+
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from parity.lab import PLAIN_CPU, ExportedGraph, Trial
+from parity.providers.base import Target
+from parity.providers.runtime import Runtime
+from parity.run.graphs import Graphs
+from parity.run.model import Model
+from parity.run.plan import CellKey, impossible
+from parity.run.trials import run_and_judge, runtime_for
+from parity.workers.wire import Job
+
+T = TypeVar("T")
+
+
+class CellLab:
+    """Implements `parity.lab.Lab`."""
+
+    def __init__(self, model: Model, key: CellKey, *, settings_of: CellKey | None = None) -> None:
+        self.key, self.spec = key, model.declared.spec_for((settings_of or key).provider, key.precision)
+        self.inputs, self.is_torch, self.is_steady = model.built.inputs, model.is_torch, model.is_steady
+        self.model = model.with_settings(self.spec)
+        self.graphs = Graphs(self.model)
+        self.target = Target(
+            provider=key.provider,
+            precision=key.precision,
+            options=self.spec.provider_options.get(key.provider, {}),
+            disabled_optimizers=self.spec.disabled_optimizers,
+        )
+
+    def run_as_declared(self, log: Path | None = None) -> Trial:
+        """Raises Failure. The caller discards the trial."""
+        graph = self.graphs.of(self.key.precision, self.key.provider)
+        return run_and_judge(self.model, graph, self.target, self.key.precision, log=log)
+
+    def run(
+        self,
+        *,
+        graph: ExportedGraph | None = None,
+        keep_fp32: Sequence[str] | None = None,
+        target: Target | None = None,
+        only: int | None = None,
+    ) -> Trial | None:
+        precision, provider = self.key.precision, self.key.provider
+        with self.model.unless_it_fails(), contextlib.ExitStack() as stack:
+            if keep_fp32 is not None:
+                graph = stack.enter_context(self.graphs.scratch(precision, provider, keep_fp32))
+            graph = graph or self.graphs.of(precision, provider)
+            trial = run_and_judge(self.model, graph, target or self.target, precision, keep=False, only=only)
+            trial.discard()
+            return trial
+        return None
+
+    def graph(self) -> ExportedGraph | None:
+        with self.model.unless_it_fails():
+            return self.graphs.of(self.key.precision, self.key.provider)
+        return None
+
+    def fp32_graph(self, exporter: str | None = None, *, optimize: bool = True) -> ExportedGraph | None:
+        if not impossible(self.spec, "fp32", is_torch=self.is_torch):
+            with self.model.unless_it_fails():
+                return self.graphs.exported(exporter or self.spec.source("fp32") or "dynamo", "fp32", optimize=optimize)
+        return None
+
+    def reference_graph(self) -> ExportedGraph | None:
+        return None if self.is_torch else self.graphs.exported(self.spec.reference or self.spec.export["fp32"], "fp32")
+
+    def runtime(self, target: Target) -> Runtime:
+        return runtime_for(self.model, target)
+
+    def beside_model(self, job: Job[T], doing: str) -> T:
+        return self.model.in_copy(job, doing)
+
+    def beside_provider(self, job: Job[T], doing: str, target: Target = PLAIN_CPU) -> T:
+        return self.model.host.on_provider(target, job, doing, self.model.limits())
+
+    def within(self, seconds: float) -> contextlib.AbstractContextManager[None]:
+        return self.model.within(seconds)
+
+    def seconds_left(self) -> float:
+        return self.model.limits().seconds
