@@ -29,10 +29,11 @@ from parity.core.failures import Failure
 from parity.core.providers import precisions_of
 from parity.lab import Trial
 from parity.model.requests import Tree
-from parity.run.graphs import Graphs
+from parity.run.cell_lab import CellLab
 from parity.run.host import Host
 from parity.run.model import Model, RevisionContext
-from parity.run.trials import run_and_judge, target_for
+from parity.run.plan import CellKey
+from parity.run.trials import run_and_judge
 
 ROOT = Path(__file__).resolve().parents[1]
 PROVIDERS = ("cpu", "emulated", "openvino", "webgpu")
@@ -101,15 +102,14 @@ def measure(seed: int, names: Sequence[str], providers: Sequence[str]) -> Iterat
 
 
 def _of_one_model(model: Model, kind: str, providers: Sequence[str]) -> Iterator[Case]:
-    graphs, random = Graphs(model), np.random.default_rng([model.spec.seed, *model.declared.name.encode()])
+    random = np.random.default_rng([model.spec.seed, *model.declared.name.encode()])
     for provider, precision in ((name, each) for name in providers for each in precisions_of(name) if each != "amp"):
         where = f"seed {model.spec.seed}, {model.declared.name} · {provider} · {precision}"
         if (model.declared.name.partition("-")[0], provider, precision) in _NOT_HEALTHY:
             continue
+        lab = CellLab(model, CellKey(model.declared.name, provider, precision))
         try:
-            trial = run_and_judge(
-                model, graphs.of(precision, provider), target_for(model, provider, precision), precision
-            )
+            trial = lab.run_as_declared()
         except Failure as failure:
             print(f"{where} did not run: {failure}", file=sys.stderr)
             continue
@@ -139,11 +139,11 @@ def _with_wrong_outputs(kind: str, pairs: list[Pair], random: np.random.Generato
 
 def _with_wrong_graphs(model: Model, trial: Trial, random: np.random.Generator) -> Iterator[tuple[str, Trial]]:
     for _ in range(_GRAPH_FAULTS):
-        graph, file = onnx.load(trial.made.path), model.folder / "planted.onnx"
+        graph, file = onnx.load(trial.graph.path), model.folder / "planted.onnx"
         name = faults.in_graph(graph, random)
         onnx.save(graph, file)
         try:
-            wrong = run_and_judge(model, replace(trial.made, path=file), trial.target, trial.target.precision)
+            wrong = run_and_judge(model, replace(trial.graph, path=file), trial.target, trial.target.precision)
         except Failure:
             continue
         yield name, wrong

@@ -59,7 +59,7 @@ def _inspect(file: Path) -> tuple[Format, list[str]]:
         model = adopt.read(file)
     except Failure as failure:
         raise UsageError(str(failure)) from None
-    return adopt.native_precision(model), [info.name for info in walk.real_inputs(model.graph)]
+    return adopt.native_precision(model), walk.names(walk.real_inputs(model.graph))
 
 
 def _inputs(args: argparse.Namespace, input_names: list[str], root: Path) -> dict[str, dict[str, object]]:

@@ -3,25 +3,30 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-import onnx.inliner
+import onnx_ir as ir
 from google.protobuf.message import DecodeError
-from onnx import ModelProto, TensorProto
+from onnx_ir.passes.common import InlinePass
 
 from parity.core.failures import Failure
 from parity.core.precisions import Format
-from parity.graph import files, origins
+from parity.core.sources import one_line
+from parity.graph import files, origins, walk
 from parity.graph.info import GraphInfo
-from parity.graph.walk import all_graphs, all_infos, all_nodes, all_tensors, defined, sort_nodes, tensor_type
 
 _QUANTISED = ("QuantizeLinear", "QLinear", "Integer", "NBits", "DynamicQuantize")
 
 
-def read(path: Path) -> ModelProto:
+def read(path: Path) -> ir.Model:
     try:
         model = files.load(path)
     except DecodeError:
         model = None
-    if model is None or not model.graph.output:
+    except ir.serde.SerdeError as error:
+        cause: BaseException = error
+        while cause.__cause__:
+            cause = cause.__cause__
+        raise Failure(f"`{path.name}` is not a valid ONNX graph: {one_line(str(cause))}.") from error
+    if model is None or not model.graph.outputs:
         raise Failure(f"`{path.name}` is not an ONNX model, or is damaged. Export it again.")
     return model
 
@@ -30,49 +35,40 @@ def adopt(path: Path, folder: Path, modules: Mapping[str, str | None], home: Pat
     """`wrapper` is the attribute under which our own exporters hold the model; it is taken out of all names."""
     model = read(path)
     if model.functions:
-        model = onnx.inliner.inline_local_functions(model)
-    sort_nodes(model.graph)
+        InlinePass()(model)
+    model.graph.sort()
     origins.annotate(model, modules, home)
     if wrapper:
-        _rename(model, lambda name: name.replace(f"/{wrapper}/", "/").replace(f"{wrapper}.", ""))
-    _name_nodes(model)
+        _rename(model.graph, lambda name: name.replace(f"/{wrapper}/", "/").replace(f"{wrapper}.", ""))
+    _name_nodes(model.graph)
     files.move_weights(model, path.parent, folder)
     return stored(model, folder)
 
 
-def stored(model: ModelProto, folder: Path) -> GraphInfo:
+def stored(model: ir.Model, folder: Path) -> GraphInfo:
     return GraphInfo(files.save(model, folder).name, files.data_files(model), native_precision(model))
 
 
-def native_precision(model: ModelProto) -> Format:
-    nodes = list(all_nodes(model.graph))
-    if any(mark in node.op_type for node in nodes for mark in _QUANTISED):
+def native_precision(model: ir.Model) -> Format:
+    if any(mark in node.op_type for node in model.graph.all_nodes() for mark in _QUANTISED):
         return "int8"
-    types = {tensor_type(info).elem_type for info in all_infos(model.graph)}
-    types |= {tensor.data_type for _, tensor in all_tensors(model.graph)}
-    types |= {attribute.i for node in nodes for attribute in node.attribute if attribute.name == "to"}
-    if TensorProto.BFLOAT16 in types:
-        return "bf16"
-    return "fp16" if TensorProto.FLOAT16 in types else "fp32"
+    types = walk.stored_types(model.graph)
+    return "bf16" if ir.DataType.BFLOAT16 in types else "fp16" if ir.DataType.FLOAT16 in types else "fp32"
 
 
-def _rename(model: ModelProto, shorter: Callable[[str], str]) -> None:
-    taken = {name for graph in all_graphs(model.graph) for name in defined(graph)}
-    new = {name: shorter(name) for name in taken if shorter(name) not in taken}
-    for graph in all_graphs(model.graph):
-        for info in (*graph.input, *graph.output, *graph.value_info):
-            info.name = new.get(info.name, info.name)
-        for tensor in graph.initializer:
-            tensor.name = new.get(tensor.name, tensor.name)
-        for node in graph.node:
-            node.name = shorter(node.name)
-            node.input[:] = [new.get(name, name) for name in node.input]
-            node.output[:] = [new.get(name, name) for name in node.output]
+def _rename(graph: ir.Graph, shorter: Callable[[str], str]) -> None:
+    values = walk.values(graph)
+    taken = set(walk.names(values))
+    for value in values:
+        if (name := shorter(walk.name(value))) not in taken:
+            value.name = name
+    for node in graph.all_nodes():
+        node.name = shorter(walk.name(node))
 
 
-def _name_nodes(model: ModelProto) -> None:
+def _name_nodes(graph: ir.Graph) -> None:
     taken: set[str] = set()
-    for number, node in enumerate(all_nodes(model.graph)):
+    for number, node in enumerate(graph.all_nodes()):
         while not node.name or node.name in taken:
             node.name = f"{node.name or node.op_type}_{number}"
         taken.add(node.name)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, ValueInfoProto, helper
+import onnx_ir as ir
 
 from parity.core.arrays import Array, Arrays
 from parity.core.failures import Failure
@@ -16,27 +16,27 @@ from parity.graph import walk
 class Binding:
     """Inputs are matched by name, else in order, and cast to the graph's types."""
 
-    def __init__(self, model: ModelProto, inputs: Inputs) -> None:
-        infos = walk.real_inputs(model.graph)
-        self._dtypes = {info.name: dtype_of(info) for info in infos}
+    def __init__(self, model: ir.Model, inputs: Inputs) -> None:
+        taken = walk.real_inputs(model.graph)
+        self._dtypes = {walk.name(value): dtype_of(value) for value in taken}
         self.sources = _by_name(self._dtypes, inputs.names)
         """The model's input for each of the graph's."""
         example = inputs.sample(0)
         spare = [name for name in inputs.names if name not in self.sources.values()]
-        waiting = [info for info in infos if info.name not in self.sources]
+        waiting = [value for value in taken if walk.name(value) not in self.sources]
         if len(spare) > len(waiting):
             spare = [name for name in spare if name not in inputs.constants]
         while waiting:
-            info = waiting.pop(0)
+            value = waiting.pop(0)
             if not spare:
                 raise Failure(
-                    f"The graph takes an input `{info.name}` that the samples do not give. They give: "
+                    f"The graph takes an input `{walk.name(value)}` that the samples do not give. They give: "
                     f"{', '.join(f'`{name}`' for name in inputs.names)}. Add it to `inputs` or `samples`."
                 )
             # An exporter drops the inputs that it finds unused, so there may be some to pass over.
             choices = spare[: max(1, len(spare) - len(waiting))]
-            chosen = next((name for name in choices if _fits(example[name], info)), choices[0])
-            self.sources[info.name] = chosen
+            chosen = next((name for name in choices if _fits(example[name], value)), choices[0])
+            self.sources[walk.name(value)] = chosen
             spare = spare[spare.index(chosen) + 1 :]
 
     def feeds(self, sample: Arrays) -> dict[str, Array]:
@@ -44,10 +44,10 @@ class Binding:
             return {name: sample[self.sources[name]].astype(dtype, copy=False) for name, dtype in self._dtypes.items()}
 
 
-def dtype_of(info: ValueInfoProto) -> np.dtype[Any]:
-    if not info.type.HasField("tensor_type"):
-        raise Failure(f"The graph's input `{info.name}` is a sequence or a map. Only tensors can be fed.")
-    return np.dtype(helper.tensor_dtype_to_np_dtype(info.type.tensor_type.elem_type))
+def dtype_of(value: ir.Value) -> np.dtype[Any]:
+    if not (walk.is_tensor(value) and value.dtype):
+        raise Failure(f"The graph's input `{value.name}` is a sequence or a map. Only tensors can be fed.")
+    return np.dtype(value.dtype.numpy())
 
 
 def match_outputs(given: Sequence[str], expected: Sequence[str], optional: Collection[str]) -> dict[str, str]:
@@ -79,11 +79,10 @@ def _plain(name: str) -> str:
     return re.sub(r"\W", "_", name)
 
 
-def _fits(array: Array, info: ValueInfoProto) -> bool:
-    tensor = info.type.tensor_type
-    if (array.dtype.kind == "f") != (dtype_of(info).kind in "fV"):
+def _fits(array: Array, value: ir.Value) -> bool:
+    if (array.dtype.kind == "f") != (dtype_of(value).kind in "fV"):
         return False
-    sizes = [dim.dim_value if dim.HasField("dim_value") else None for dim in tensor.shape.dim]
-    return not tensor.HasField("shape") or (
-        len(sizes) == array.ndim and all(size in (None, own) for size, own in zip(sizes, array.shape, strict=True))
+    return value.shape is None or (
+        len(value.shape) == array.ndim
+        and all(size == own or not isinstance(size, int) for size, own in zip(value.shape, array.shape, strict=True))
     )

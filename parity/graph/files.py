@@ -1,20 +1,21 @@
 """Graph files. All graphs of one model share a folder, and each file is named after its content.
 
 A graph's name therefore covers its weights, and no side file from another export can be taken for its own.
+Weights are read in chunks and never mapped, as mapped pages count towards a worker's memory.
 """
 
 import hashlib
-import math
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import onnx
-from onnx import ModelProto, TensorProto, numpy_helper
+import onnx_ir as ir
 
-from parity.core.arrays import Array, raw_bytes
+from parity.core.arrays import Array
 from parity.core.failures import Failure
-from parity.graph.walk import all_tensors, replace
+from parity.graph import walk
 
 INLINE_BYTES = 1024
 """Smaller tensors stay in the graph, where shape inference can read them."""
@@ -22,114 +23,106 @@ _ALIGNMENT = 64
 _CHUNK_BYTES = 16 << 20
 
 
-def load(path: Path) -> ModelProto:
-    return onnx.load(path, format="protobuf", load_external_data=False)
+def load(path: Path) -> ir.Model:
+    """Without its external weights."""
+    proto = onnx.load(path, format="protobuf", load_external_data=False)
+    proto.graph.initializer.extend(map(_dense, proto.graph.sparse_initializer))  # onnx-ir would drop them.
+    return walk.from_proto(proto)
 
 
-def is_external(tensor: TensorProto) -> bool:
-    return tensor.data_location == TensorProto.EXTERNAL
+def _dense(sparse: onnx.SparseTensorProto) -> onnx.TensorProto:
+    values, at = onnx.numpy_helper.to_array(sparse.values), onnx.numpy_helper.to_array(sparse.indices)
+    dense = np.zeros(tuple(sparse.dims), values.dtype)
+    dense[tuple(at.T) if at.ndim == 2 else np.unravel_index(at, dense.shape)] = values
+    return onnx.numpy_helper.from_array(dense, sparse.values.name)
 
 
-def data_files(model: ModelProto) -> list[str]:
-    return sorted({_place(tensor)["location"] for _, tensor in all_tensors(model.graph) if is_external(tensor)})
+def data_files(model: ir.Model) -> list[str]:
+    return sorted({str(each.location) for each in walk.tensors(model.graph) if isinstance(each, ir.ExternalTensor)})
 
 
-def array_of(tensor: TensorProto, folder: Path) -> Array:
-    if not is_external(tensor):
-        return numpy_helper.to_array(tensor)
-    inline = TensorProto(data_type=tensor.data_type, dims=tensor.dims, raw_data=b"".join(_chunks(tensor, folder)))
-    return numpy_helper.to_array(inline)
+def array_of(tensor: ir.TensorProtocol, folder: Path) -> Array:
+    return _inline(tensor, folder).numpy()
 
 
-def save(model: ModelProto, folder: Path) -> Path:
+def save(model: ir.Model, folder: Path) -> Path:
     """Writes the graph alone. Its external weights must be in the folder already."""
-    content = model.SerializeToString(deterministic=True)
+    content = ir.to_proto(model).SerializeToString(deterministic=True)
     path = folder / f"{hashlib.sha256(content).hexdigest()[:32]}.onnx"
     path.write_bytes(content)
     return path
 
 
-def move_weights(
-    model: ModelProto, source: Path, folder: Path, new_value: Callable[[str, TensorProto], Array | None] | None = None
-) -> None:
+def move_weights(model: ir.Model, source: Path, folder: Path) -> None:
     """Writes the model's large tensors, one at a time, into one file in `folder`, and points the model at it.
 
-    `source` holds the present external data. `new_value` may give a tensor another content.
+    `source` holds the present external data.
     """
-    draft, digest, moved = folder / f"{uuid.uuid4().hex}.draft", hashlib.sha256(), []
+    draft, digest = folder / f"{uuid.uuid4().hex}.draft", hashlib.sha256()
+
+    def moved(tensor: ir.TensorProtocol) -> ir.TensorProtocol:
+        if tensor.dtype == ir.DataType.STRING or tensor.nbytes < INLINE_BYTES:
+            return _inline(tensor, source)
+        file.write(bytes(-file.tell() % _ALIGNMENT))
+        offset = file.tell()
+        for chunk in _chunks(tensor, source) if isinstance(tensor, ir.ExternalTensor) else [tensor.tobytes()]:
+            digest.update(chunk)
+            file.write(chunk)
+        digest.update(str(tensor.nbytes).encode())
+        return _external(tensor, draft.name, offset)
+
     with draft.open("wb") as file:
-        for name, tensor in all_tensors(model.graph):
-            if new_value and (array := new_value(name, tensor)) is not None:
-                kind = onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
-                tensor.CopyFrom(TensorProto(name=tensor.name, data_type=kind, dims=array.shape))
-                size, chunks = array.nbytes, iter([raw_bytes(array)])
-            elif is_external(tensor):
-                size, chunks = _length(tensor, source), _chunks(tensor, source)
-            elif len(data := tensor.raw_data) >= INLINE_BYTES:
-                size, chunks = len(data), iter([memoryview(data)])
-            else:
-                continue
-            if size < INLINE_BYTES:
-                tensor.raw_data = b"".join(chunks)
-                tensor.ClearField("external_data")
-                tensor.ClearField("data_location")
-                continue
-            file.write(bytes(-file.tell() % _ALIGNMENT))
-            moved.append((tensor, file.tell(), size))
-            for chunk in chunks:
-                digest.update(chunk)
-                file.write(chunk)
-            digest.update(str(size).encode())
-    location = f"{digest.hexdigest()[:32]}.data"
-    for tensor, offset, size in moved:
-        tensor.ClearField("raw_data")
-        tensor.data_location = TensorProto.EXTERNAL
-        place = {"location": location, "offset": str(offset), "length": str(size)}
-        replace(tensor.external_data, [onnx.StringStringEntryProto(key=k, value=v) for k, v in place.items()])
-    if moved:
-        draft.replace(folder / location)
-    draft.unlink(missing_ok=True)
+        walk.replace_tensors(model.graph, moved)
+    _rename_weights(model, draft, f"{digest.hexdigest()[:32]}.data")
 
 
-def save_for_user(model: ModelProto, source: Path, path: Path) -> None:
+def save_for_user(model: ir.Model, source: Path, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     move_weights(model, source, path.parent)
     for name in data_files(model):
-        (path.parent / name).replace(path.with_name(f"{path.name}.data"))
-    for _, tensor in all_tensors(model.graph):
-        if is_external(tensor):
-            tensor.external_data[0].value = f"{path.name}.data"
+        _rename_weights(model, path.parent / name, f"{path.name}.data")
     save(model, path.parent).replace(path)
 
 
-def element_count(tensor: TensorProto) -> int:
-    return math.prod(tensor.dims)
+def _rename_weights(model: ir.Model, file: Path, name: str) -> None:
+    def renamed(tensor: ir.TensorProtocol) -> ir.TensorProtocol:
+        return _external(tensor, name, tensor.offset) if isinstance(tensor, ir.ExternalTensor) else tensor
+
+    walk.replace_tensors(model.graph, renamed)
+    if data_files(model):
+        file.replace(file.with_name(name))
+    else:
+        file.unlink()
 
 
-def _place(tensor: TensorProto) -> dict[str, str]:
-    return {entry.key: entry.value for entry in tensor.external_data}
+def _external(like: ir.TensorProtocol, location: str, offset: int | None) -> ir.ExternalTensor:
+    shape = ir.Shape(like.shape.numpy())
+    return ir.ExternalTensor(location, offset, like.nbytes, like.dtype, shape=shape, name=like.name or "")
 
 
-def _length(tensor: TensorProto, folder: Path) -> int:
-    place = _place(tensor)
-    file = folder / place["location"]
-    if Path(place["location"]).is_absolute() or ".." in Path(place["location"]).parts:
-        raise Failure(f"The graph's weights at `{place['location']}` lie outside its folder, which ONNX forbids.")
-    if not file.is_file():
-        raise Failure(f"The graph's weights file `{place['location']}` is missing. Keep it beside the .onnx file.")
-    room = file.stat().st_size - int(place.get("offset", 0))
-    if int(place.get("length", 0)) > room:
-        raise Failure(
-            f"The graph's weights file `{place['location']}` is too short: it is damaged, from another export, "
-            "or a Git LFS pointer. Export again, or run `git lfs pull`."
-        )
-    return int(place.get("length", room))
+def _inline(tensor: ir.TensorProtocol, folder: Path) -> ir.TensorProtocol:
+    if not isinstance(tensor, ir.ExternalTensor):
+        return tensor
+    content = b"".join(_chunks(tensor, folder))
+    proto = onnx.TensorProto(
+        name=tensor.name, data_type=tensor.dtype.value, dims=tensor.shape.numpy(), raw_data=content
+    )
+    return ir.serde.deserialize_tensor(proto)
 
 
-def _chunks(tensor: TensorProto, folder: Path) -> Iterator[memoryview]:
-    place, left = _place(tensor), _length(tensor, folder)
-    with (folder / place["location"]).open("rb") as file:
-        file.seek(int(place.get("offset", 0)))
+def _chunks(tensor: ir.ExternalTensor, folder: Path) -> Iterator[bytes]:
+    location, left = Path(tensor.location), tensor.nbytes
+    if location.is_absolute() or ".." in location.parts:
+        raise Failure(f"The graph's weights at `{location}` lie outside its folder, which ONNX forbids.")
+    if not (folder / location).is_file():
+        raise Failure(f"The graph's weights file `{location}` is missing. Keep it beside the .onnx file.")
+    with (folder / location).open("rb") as file:
+        file.seek(tensor.offset or 0)
         while left and (chunk := file.read(min(left, _CHUNK_BYTES))):
             left -= len(chunk)
-            yield memoryview(chunk)
+            yield chunk
+    if left:
+        raise Failure(
+            f"The graph's weights file `{location}` is too short: it is damaged, from another export, "
+            "or a Git LFS pointer. Export again, or run `git lfs pull`."
+        )

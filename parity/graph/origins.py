@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from onnx import ModelProto, NodeProto
+import onnx_ir as ir
 
 from parity.core.sources import Frame, best_source
-from parity.graph.walk import all_graphs, all_nodes, reads, replace
+from parity.graph import walk
 
 _MODULE = "onnx_parity.module"
 _SOURCE = "onnx_parity.source"
@@ -19,87 +19,87 @@ _DYNAMO_SCOPES = "pkg.torch.onnx.name_scopes"
 _DYNAMO_STACK = "pkg.torch.onnx.stack_trace"
 
 
-def module_of(node: NodeProto) -> str | None:
-    return _metadata(node).get(_MODULE)
+def module_of(node: ir.Node) -> str | None:
+    return node.metadata_props.get(_MODULE)
 
 
-def source_of(node: NodeProto) -> str | None:
-    return _metadata(node).get(_SOURCE)
+def source_of(node: ir.Node) -> str | None:
+    return node.metadata_props.get(_SOURCE)
 
 
 def is_within(module: str | None, ancestor: str) -> bool:
     return module is not None and (ancestor == "" or f"{module}.".startswith(f"{ancestor}."))
 
 
-def selected(model: ModelProto, patterns: Sequence[str]) -> dict[str, list[str]]:
+def selected(model: ir.Model, patterns: Sequence[str]) -> dict[str, list[str]]:
     """The names of the nodes that each glob selects: by their own name, or by a module that they are part of."""
     found: dict[str, list[str]] = {pattern: [] for pattern in patterns}
-    for node in all_nodes(model.graph):
+    for node in model.graph.all_nodes():
         parts = (module_of(node) or "").split(".")
-        names = [node.name, *(".".join(parts[:length]) for length in range(1, len(parts) + 1))]
+        names = [walk.name(node), *(".".join(parts[:length]) for length in range(1, len(parts) + 1))]
         for pattern, nodes in found.items():
             if any(name == pattern or fnmatchcase(name, pattern) for name in names):
-                nodes.append(node.name)
+                nodes.append(walk.name(node))
     return found
 
 
-def annotate(model: ModelProto, modules: Mapping[str, str | None], home: Path) -> None:
+def annotate(model: ir.Model, modules: Mapping[str, str | None], home: Path) -> None:
     """Turns what the exporters leave into module paths and source lines.
 
     `modules` gives each module's path and the line to show where no better one is known. The exporters' stack traces
     go, as their absolute paths would make the same graph differ between two checkouts.
     """
-    nodes = list(all_nodes(model.graph))
+    nodes = list(model.graph.all_nodes())
     dynamo = [_dynamo_path(node) for node in nodes]
     wrapper = _wrapper_path([path for path in dynamo if path], modules)
     by_scope = _by_scope_name(modules)
-    scoped = any(node.name.startswith("/") for node in nodes)
+    scoped = any(walk.name(node).startswith("/") for node in nodes)
     for node, path in zip(nodes, dynamo, strict=True):
         if not modules:
             module = None
         elif path is not None:
             module = _without_wrapper(path, wrapper, modules)
         else:
-            module = _torchscript_path(node, by_scope) if scoped and node.name.startswith("/") else None
+            module = _torchscript_path(node, by_scope) if scoped and walk.name(node).startswith("/") else None
         source = best_source(_frames(node), home) if modules else None
-        node.ClearField("doc_string")
-        dropped = (_DYNAMO_STACK, _MODULE, _SOURCE)
-        replace(node.metadata_props, [entry for entry in node.metadata_props if entry.key not in dropped])
+        node.doc_string = None
+        for key in (_DYNAMO_STACK, _MODULE, _SOURCE):
+            node.metadata_props.pop(key, None)
         _record(node, module, source or modules.get(module or ""))
     _inherit_from_readers(model)
 
 
-def _inherit_from_readers(model: ModelProto) -> None:
+def _inherit_from_readers(model: ir.Model) -> None:
     """An exporter's optimiser adds nodes with no origin. They belong where their result is used."""
-    for graph in all_graphs(model.graph):
-        readers: dict[str, NodeProto] = {}
-        for node in reversed(graph.node):
-            if module_of(node) is None and (reader := next(filter(None, map(readers.get, node.output)), None)):
+    for graph in model.graphs():
+        readers: dict[str, ir.Node] = {}
+        for node in reversed(graph):
+            if module_of(node) is None and (
+                reader := next(filter(None, map(readers.get, walk.names(node.outputs))), None)
+            ):
                 _record(node, module_of(reader), source_of(reader))
-            readers |= dict.fromkeys(reads(node), node)
+            readers |= dict.fromkeys(walk.reads(node), node)
 
 
-def _record(node: NodeProto, module: str | None, source: str | None) -> None:
+def _record(node: ir.Node, module: str | None, source: str | None) -> None:
     if module is not None:
-        node.metadata_props.add(key=_MODULE, value=module)
+        node.metadata_props[_MODULE] = module
         if source:
-            node.metadata_props.add(key=_SOURCE, value=source)
+            node.metadata_props[_SOURCE] = source
 
 
-def _metadata(node: NodeProto) -> dict[str, str]:
-    return {entry.key: entry.value for entry in node.metadata_props}
-
-
-def _frames(node: NodeProto) -> list[Frame]:
-    if trace := _metadata(node).get(_DYNAMO_STACK):
+def _frames(node: ir.Node) -> list[Frame]:
+    if trace := node.metadata_props.get(_DYNAMO_STACK):
         return [(file, int(line)) for file, line in re.findall(r'File "(.+?)", line (\d+)', trace)][::-1]
-    frames = [(file, int(line)) for file, line in re.findall(r"^(.+)\((\d+)\): \S+$", node.doc_string, re.MULTILINE)]
+    frames = [
+        (file, int(line)) for file, line in re.findall(r"^(.+)\((\d+)\): \S+$", node.doc_string or "", re.MULTILINE)
+    ]
     return list(itertools.takewhile(lambda frame: "/torch/jit/" not in frame[0], frames))
 
 
-def _dynamo_path(node: NodeProto) -> str | None:
+def _dynamo_path(node: ir.Node) -> str | None:
     try:
-        return str(ast.literal_eval(_metadata(node)[_DYNAMO_SCOPES])[-2])
+        return str(ast.literal_eval(node.metadata_props[_DYNAMO_SCOPES])[-2])
     except (KeyError, IndexError, SyntaxError, ValueError, TypeError):
         return None
 
@@ -133,13 +133,13 @@ def _by_scope_name(modules: Iterable[str]) -> dict[str, list[str]]:
     return paths
 
 
-def _torchscript_path(node: NodeProto, by_scope: Mapping[str, list[str]]) -> str:
+def _torchscript_path(node: ir.Node, by_scope: Mapping[str, list[str]]) -> str:
     path = ""
-    for scope in node.name.split("/")[1:-1]:
+    for scope in walk.name(node).split("/")[1:-1]:
         first_call = re.sub(r"_\d+$", "", scope)
         spellings = (scope, first_call, f"*.{first_call.partition('.')[2]}")
         candidates = [candidate for name in spellings for candidate in by_scope.get(name, [])]
         inside = [each for each in candidates if is_within(each, path) and each != path] or candidates
-        owners = [each for each in inside if any(f".{each}." in f".{name}" for name in node.input)]
+        owners = [each for each in inside if any(f".{each}." in f".{name}" for name in walk.names(node.inputs))]
         path = next(iter(owners or inside), path)
     return path

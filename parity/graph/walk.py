@@ -1,176 +1,154 @@
-"""Questions about a graph's structure, and the two tidying steps that surgery needs."""
+"""Questions about a graph that onnx-ir leaves to its users. Subgraphs are included throughout."""
 
-import graphlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 import onnx
-from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
+import onnx_ir as ir
+from onnx_ir.passes import common as passes
 
-HALVES = (TensorProto.FLOAT16, TensorProto.BFLOAT16)
-
-
-def subgraphs(node: NodeProto) -> Iterator[GraphProto]:
-    for attribute in node.attribute:
-        if attribute.type == onnx.AttributeProto.GRAPH:
-            yield attribute.g
-        yield from attribute.graphs
+HALVES = (ir.DataType.FLOAT16, ir.DataType.BFLOAT16)
 
 
-def all_graphs(graph: GraphProto) -> Iterator[GraphProto]:
-    """Innermost first, so that a caller may rebuild each graph's node list as it goes."""
-    for node in graph.node:
-        for inner in subgraphs(node):
-            yield from all_graphs(inner)
-    yield graph
+def name(named: ir.Node | ir.Value) -> str:
+    return named.name or ""
 
 
-def all_nodes(graph: GraphProto) -> Iterator[NodeProto]:
-    return (node for each in all_graphs(graph) for node in each.node)
+def names(values: Iterable[ir.Value | None]) -> list[str]:
+    """Without the optional inputs or outputs that are left out."""
+    return [value.name for value in values if value is not None and value.name]
 
 
-def all_tensors(graph: GraphProto) -> Iterator[tuple[str, TensorProto]]:
-    """Initializers and nodes' tensor attributes, each with the name of the value that it gives."""
-    for each in all_graphs(graph):
-        yield from ((tensor.name, tensor) for tensor in each.initializer)
-        for node in each.node:
-            yield from ((node.output[0], each.t) for each in node.attribute if each.type == each.TENSOR)
+def subgraphs(node: ir.Node) -> Iterator[ir.Graph]:
+    for attribute in node.attributes.values():
+        if attribute.type == ir.AttributeType.GRAPH:
+            yield attribute.as_graph()
+        elif attribute.type == ir.AttributeType.GRAPHS:
+            yield from attribute.as_graphs()
 
 
-def constants(graph: GraphProto) -> dict[str, TensorProto]:
-    """The values that are stored in the graph, by name."""
-    found = {tensor.name: tensor for each in all_graphs(graph) for tensor in each.initializer}
-    for node in all_nodes(graph):
-        if node.op_type == "Constant" and node.attribute[0].name == "value":
-            found[node.output[0]] = node.attribute[0].t
-        elif node.op_type == "Identity" and node.input[0] in found:
-            found[node.output[0]] = found[node.input[0]]
+def values(graph: ir.Graph) -> list[ir.Value]:
+    found: list[ir.Value] = []
+    for each in (graph, *graph.subgraphs()):
+        found += [*each.inputs, *each.initializers.values(), *(value for node in each for value in node.outputs)]
+    return [value for value in dict.fromkeys(found) if value.name]
+
+
+def real_inputs(graph: ir.Graph) -> list[ir.Value]:
+    """Old exporters list the weights among the inputs."""
+    return [value for value in graph.inputs if not value.is_initializer()]
+
+
+def is_tensor(value: ir.Value) -> bool:
+    return isinstance(value.type, ir.TensorType)
+
+
+def reads(node: ir.Node) -> list[str]:
+    """The node's inputs, and the outer values that its subgraphs use."""
+    found = names(node.inputs)
+    for inner in subgraphs(node):
+        own = set(names(values(inner)))
+        found += [each for user in inner.all_nodes() for each in names(user.inputs) if each not in own]
     return found
 
 
-def all_infos(graph: GraphProto) -> Iterator[ValueInfoProto]:
-    return (info for each in all_graphs(graph) for info in (*each.input, *each.value_info, *each.output))
-
-
-def tensor_type(info: ValueInfoProto) -> Any:
-    """The type of a tensor, or of a sequence's tensors."""
-    return (info.type.sequence_type.elem_type if info.type.HasField("sequence_type") else info.type).tensor_type
-
-
-def defined(graph: GraphProto) -> set[str]:
-    named = {value.name for value in graph.input} | {tensor.name for tensor in graph.initializer}
-    return named | {name for node in graph.node for name in node.output}
-
-
-def reads(node: NodeProto) -> list[str]:
-    """The node's inputs, and the outer values that its subgraphs use."""
-    names = [name for name in node.input if name]
-    for inner in subgraphs(node):
-        own = defined(inner)
-        used = [name for each in inner.node for name in reads(each)] + [info.name for info in inner.output]
-        names += [name for name in used if name not in own]
-    return names
-
-
-def real_inputs(graph: GraphProto) -> list[ValueInfoProto]:
-    """Old exporters list the weights among the inputs."""
-    weights = {tensor.name for tensor in graph.initializer}
-    return [info for info in graph.input if info.name not in weights]
-
-
-def opset(model: ModelProto) -> int:
-    return max((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), default=0)
-
-
-def with_types(model: ModelProto) -> ModelProto:
-    """A copy in which values have types. An operator that ONNX does not know is taken to keep its input's type."""
-    drop_types_of_weights(model)
-    typed = onnx.shape_inference.infer_shapes(model)
-    types = element_types(typed)
-    for graph in reversed(list(all_graphs(typed.graph))):
-        for node in graph.node:
-            unknown = [name for name in node.output if name and name not in types]
-            if unknown and (known := next((types[name] for name in node.input if name in types), None)):
-                floats = [types[name] for name in node.input if types.get(name) in (TensorProto.FLOAT, *HALVES)]
-                types[unknown[0]] = floats[0] if floats else known
-                graph.value_info.append(onnx.helper.make_tensor_value_info(unknown[0], types[unknown[0]], None))
-    return typed
-
-
-def drop_types_of_weights(model: ModelProto) -> None:
-    """A weight knows its own type. The float16 converter also declares one, wrongly, for those it leaves in fp32."""
-    for graph in all_graphs(model.graph):
-        weights = {tensor.name for tensor in graph.initializer}
-        if any(info.name in weights for info in graph.value_info):
-            replace(graph.value_info, [info for info in graph.value_info if info.name not in weights])
-
-
-def element_types(model: ModelProto) -> dict[str, int]:
-    types = {info.name: tensor_type(info).elem_type for info in all_infos(model.graph) if tensor_type(info).elem_type}
-    return types | {name: tensor.data_type for name, tensor in all_tensors(model.graph)}
-
-
-def retype(model: ModelProto, old: Collection[int], new: int) -> None:
-    """Changes the declared types of values, and those that nodes ask for. Stored tensors stay as they are."""
-    for info in all_infos(model.graph):
-        if tensor_type(info).elem_type in old:
-            tensor_type(info).elem_type = new
-    for node in all_nodes(model.graph):
-        for attribute in node.attribute:
-            if attribute.name in ("to", "dtype") and attribute.i in old:
-                attribute.i = new
-
-
-def add_initializer(model: ModelProto, name: str, tensor: TensorProto) -> None:
-    model.ir_version = max(model.ir_version, 4)  # Before that, each weight had to be an input too.
-    model.graph.initializer.append(tensor)
-    model.graph.initializer[-1].name = name
-
-
-def replace(field: Any, items: Iterable[Any]) -> None:
-    """Sets a repeated field. The items are copied, so references to the old ones go stale."""
-    items = list(items)
-    del field[:]
-    field.extend(items)
-
-
-def sort_nodes(graph: GraphProto) -> None:
-    """Puts producers before consumers, and otherwise keeps the order as far as it can."""
-    for each in all_graphs(graph):
-        producers = {name: index for index, node in enumerate(each.node) for name in node.output}
-        needs = [[producers[name] for name in reads(node) if name in producers] for node in each.node]
-        if all(earlier < index for index, need in enumerate(needs) for earlier in need):
-            continue
-        order: dict[int, None] = {}
-        for start in range(len(needs)):
-            path = [start]
-            while path:
-                waiting = next((need for need in needs[path[-1]] if need not in order), None)
-                if waiting is None:
-                    order[path.pop()] = None
-                elif len(path) > len(needs):
-                    raise graphlib.CycleError("the graph has a cycle")
-                else:
-                    path.append(waiting)
-        replace(each.node, [each.node[index] for index in order])
-
-
-def needed(nodes: Sequence[NodeProto], outputs: Iterable[str]) -> tuple[list[NodeProto], set[str]]:
+def needed(nodes: Sequence[ir.Node], outputs: Iterable[str]) -> tuple[list[ir.Node], set[str]]:
     """Of sorted nodes, those that the outputs depend on, and every name that is read."""
     wanted, kept = set(outputs), []
     for node in reversed(nodes):
-        if not wanted.isdisjoint(node.output):
+        if not wanted.isdisjoint(names(node.outputs)):
             kept.append(node)
             wanted.update(reads(node))
     return kept[::-1], wanted
 
 
-def prune(graph: GraphProto) -> None:
-    """Drops the nodes, weights and type entries that no output depends on."""
-    for each in all_graphs(graph):
-        nodes, wanted = needed(each.node, (info.name for info in each.output))
-        wanted.update(info.name for info in each.input)
-        replace(each.node, nodes)
-        replace(each.initializer, [tensor for tensor in each.initializer if tensor.name in wanted])
-        present = defined(each)
-        replace(each.value_info, [info for info in each.value_info if info.name in present])
+def tensors(graph: ir.Graph) -> list[ir.TensorProtocol]:
+    """The weights, and nodes' tensor attributes."""
+    attributes = (each for node in graph.all_nodes() for each in node.attributes.values())
+    weights = [value.const_value for value in values(graph) if value.is_initializer() and value.const_value is not None]
+    return weights + [each.as_tensor() for each in attributes if each.type == ir.AttributeType.TENSOR]
+
+
+def replace_tensors(graph: ir.Graph, new: Callable[[ir.TensorProtocol], ir.TensorProtocol]) -> None:
+    for value in values(graph):
+        if value.is_initializer() and value.const_value is not None:
+            value.const_value = tensor = new(value.const_value)
+            if value.dtype != tensor.dtype or not value.is_graph_input():
+                value.type, value.shape = ir.TensorType(tensor.dtype), ir.Shape(tensor.shape.numpy())
+    for node in graph.all_nodes():
+        for key, attribute in list(node.attributes.items()):
+            if attribute.type == ir.AttributeType.TENSOR:
+                node.attributes[key] = ir.AttrTensor(key, new(attribute.as_tensor()))
+
+
+def constants(graph: ir.Graph) -> dict[str, ir.TensorProtocol]:
+    """The values that are stored in the graph, by name."""
+    found: dict[str, ir.TensorProtocol] = {}
+    for value in values(graph):
+        node = value.producer()
+        copied = found.get(names(node.inputs)[0]) if node and node.op_type == "Identity" else None
+        if (tensor := ir.convenience.get_const_tensor(value) if copied is None else copied) is not None:
+            found[name(value)] = tensor
+    return found
+
+
+def opset(model: ir.Model) -> int:
+    return max(model.opset_imports.get(domain, 0) for domain in ("", "ai.onnx"))
+
+
+def element_types(graph: ir.Graph) -> dict[str, ir.DataType]:
+    """Of tensors, and of sequences' tensors."""
+    return {name(value): value.dtype for value in values(graph) if value.dtype}
+
+
+def stored_types(graph: ir.Graph) -> set[int]:
+    """Every element type that the graph declares, stores or casts to."""
+    casts = {node.attributes.get_int("to") for node in graph.all_nodes() if node.op_type == "Cast"}
+    return {*element_types(graph).values(), *(tensor.dtype for tensor in tensors(graph)), *filter(None, casts)}
+
+
+def from_proto(proto: onnx.ModelProto) -> ir.Model:
+    """A weight knows its own type. The float16 converter also declares one, wrongly, for those it leaves in fp32."""
+    model = ir.serde.deserialize_model(proto)
+    replace_tensors(model.graph, lambda tensor: tensor)
+    return model
+
+
+def with_types(model: ir.Model, *, data_prop: bool = False) -> ir.Model:
+    """A copy in which values have types. An operator that ONNX does not know is taken to keep its input's type."""
+    typed = ir.serde.deserialize_model(onnx.shape_inference.infer_shapes(ir.to_proto(model), data_prop=data_prop))
+    for node in typed.graph.all_nodes():
+        unknown = [value for value in node.outputs if value.name and not value.dtype]
+        known = [value.dtype for value in node.inputs if value is not None and value.dtype]
+        if unknown and known:
+            unknown[0].type = ir.TensorType(
+                next((each for each in known if each in (ir.DataType.FLOAT, *HALVES)), known[0])
+            )
+    return typed
+
+
+def retype(graph: ir.Graph, old: Collection[ir.DataType], new: ir.DataType) -> None:
+    """Changes the declared types of values, and those that nodes ask for. Stored tensors stay as they are."""
+    for value in values(graph):
+        if value.dtype in old and not value.is_initializer():
+            value.dtype = new
+    for node in graph.all_nodes():
+        for key in ("to", "dtype"):
+            if key in node.attributes and node.attributes[key].value in old:
+                node.attributes[key] = ir.AttrInt64(key, new.value)
+
+
+def add_weight(model: ir.Model, called: str, tensor: ir.TensorProtocol) -> ir.Value:
+    """Or gives the one that has this name already."""
+    model.ir_version = max(model.ir_version, 4)  # Before that, each weight had to be an input too.
+    if called not in model.graph.initializers:
+        model.graph.register_initializer(ir.val(called, tensor.dtype, tensor.shape.numpy(), const_value=tensor))
+    return model.graph.initializers[called]
+
+
+def drop_weights_from_inputs(model: ir.Model) -> None:
+    model.ir_version = max(model.ir_version, 4)
+    passes.RemoveInitializersFromInputsPass()(model)
+
+
+def prune(model: ir.Model) -> None:
+    passes.RemoveUnusedNodesPass()(model)

@@ -3,13 +3,15 @@
 With every node rounded, that is emulation. With some nodes left exact, it is an experiment for diagnosis.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
-from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
+import onnx_ir as ir
 
 from parity.graph import walk
 
+Uses = Iterable[tuple[ir.Node, int]]
+_WIDE = ir.DataType.FLOAT
 # These only move or select numbers, so rounded inputs give rounded outputs.
 _MOVERS = frozenset(
     ["Concat", "Expand", "Flatten", "Gather", "Identity", "MaxPool", "Relu", "Reshape", "Slice", "Split", "Squeeze",
@@ -18,74 +20,72 @@ _MOVERS = frozenset(
 
 
 def widen(
-    model: ModelProto, exact: Collection[str] = (), originals: Mapping[str, TensorProto] | None = None
-) -> ModelProto:
+    model: ir.Model, exact: Collection[str] = (), originals: Mapping[str, ir.TensorProtocol] | None = None
+) -> ir.Model:
     """Nodes named in `exact` read unrounded values, and the `originals` of constants that have one.
 
     Every value keeps its name. The result uses the same weights file, and takes and returns float32.
     """
     model, originals = walk.with_types(model), originals or {}
-    sequences = {info.name for info in walk.all_infos(model.graph) if info.type.HasField("sequence_type")}
-    narrow = {n: kind for n, kind in walk.element_types(model).items() if kind in walk.HALVES and n not in sequences}
-    walk.replace(model.graph.input, walk.real_inputs(model.graph))
-    walk.retype(model, walk.HALVES, TensorProto.FLOAT)
-
-    rounded = _read_rounded(model, exact) & narrow.keys()
-    inputs = [info.name for info in model.graph.input if info.name in rounded]
-    for_rounding = {name: f"{name}@rounded" for name in inputs}
-    for_exact = {name: f"{name}@original" for name in originals if name in narrow}
-    for node in walk.all_nodes(model.graph):
-        if node.op_type != "Constant" and (exact or node.op_type not in _MOVERS):
-            for_exact |= {name: f"{name}@exact" for name in node.output if name in rounded and name not in for_exact}
-
-    for graph in walk.all_graphs(model.graph):
-        nodes = _widen_initializers(graph)
-        if graph is model.graph:
-            nodes += [cast for name in inputs for cast in _round(name, for_rounding[name], narrow[name])]
-        for node in graph.node:
-            renamed = for_exact if node.name in exact else for_rounding
-            node.input[:] = [renamed.get(name, name) for name in node.input]
-            nodes += [node, *_widen_attributes(node)]
-            for index, name in enumerate(node.output):
-                if for_exact.get(name, "").endswith("@exact"):
-                    node.output[index] = for_exact[name]
-                    nodes += _round(for_exact[name], name, narrow[name])
-        walk.replace(graph.node, nodes)
-    for name in originals.keys() & narrow.keys():
-        walk.add_initializer(model, f"{name}@original", originals[name])
-    walk.prune(model.graph)
+    walk.drop_weights_from_inputs(model)
+    narrow = {
+        each: each.dtype for each in walk.values(model.graph) if each.dtype in walk.HALVES and walk.is_tensor(each)
+    }
+    walk.retype(model.graph, walk.HALVES, _WIDE)
+    for value, kind in narrow.items():
+        assert kind is not None
+        name, node = walk.name(value), value.producer()
+        rounding = [use for use in value.uses() if use.node.name not in exact]
+        if name in originals:
+            original = walk.add_weight(model, f"{name}@original", originals[name])
+            _reroute([use for use in value.uses() if use.node.name in exact], original)
+        if value.is_initializer() or (node and node.op_type == "Constant"):
+            value.dtype = kind
+            _succeed(value, "stored", [_WIDE], value.uses())
+        elif not node:
+            if value.graph is model.graph and rounding:
+                _reroute(rounding, _casts(value, [kind, _WIDE], f"{name}@rounded"))
+        elif (rounding or (value.is_graph_output() and node.name not in exact)) and (
+            exact or node.op_type not in _MOVERS
+        ):
+            _succeed(value, "exact", [kind, _WIDE], rounding)
+    for node in model.graph.all_nodes():
+        fill = node.attributes.get_tensor("value") if node.op_type == "ConstantOfShape" else None
+        if fill is not None and fill.dtype in walk.HALVES:
+            node.attributes["value"] = ir.AttrTensor("value", ir.tensor(fill.numpy().astype(np.float32)))
+    walk.prune(model)
     return model
 
 
-def _read_rounded(model: ModelProto, exact: Collection[str]) -> set[str]:
-    """The values that a rounded node reads, or gives as an output."""
-    outputs = {info.name for graph in walk.all_graphs(model.graph) for info in graph.output}
-    nodes = [node for node in walk.all_nodes(model.graph) if node.name not in exact]
-    return {name for node in nodes for name in (*node.input, *outputs.intersection(node.output))}
+def _succeed(value: ir.Value, role: str, kinds: Sequence[ir.DataType], uses: Uses) -> None:
+    """Casts the value, and gives the result its name, these of its uses and its place among the outputs."""
+    name, graph = walk.name(value), value.graph
+    assert graph is not None
+    value.name = f"{name}@{role}"
+    result = _casts(value, kinds, name)
+    _reroute(uses, result)
+    for index, output in enumerate(list(graph.outputs) if value.is_graph_output() else ()):
+        if output is value:
+            graph.outputs[index] = result
 
 
-def _widen_initializers(graph: GraphProto) -> list[NodeProto]:
-    casts = []
-    for tensor in graph.initializer:
-        if tensor.data_type in walk.HALVES:
-            casts.append(_cast(f"{tensor.name}@stored", tensor.name, TensorProto.FLOAT))
-            tensor.name = casts[-1].input[0]
-    return casts
+def _casts(value: ir.Value, kinds: Sequence[ir.DataType], name: str) -> ir.Value:
+    """One after another, straight behind the value."""
+    graph, producer, nodes = value.graph, value.producer(), []
+    assert graph is not None
+    for kind in kinds:
+        result = ir.val(name if kind == _WIDE else f"{name}@narrow", kind, value.shape)
+        nodes.append(ir.node("Cast", [value], {"to": kind.value}, outputs=[result], name=f"{result.name}@cast"))
+        value = result
+    if producer:
+        graph.insert_after(producer, nodes)
+    elif len(graph):
+        graph.insert_before(graph[0], nodes)
+    else:
+        graph.extend(nodes)
+    return value
 
 
-def _widen_attributes(node: NodeProto) -> list[NodeProto]:
-    for attribute in node.attribute:
-        if attribute.type == attribute.TENSOR and attribute.t.data_type in walk.HALVES:
-            if node.op_type == "Constant":
-                name, node.output[0] = node.output[0], f"{node.output[0]}@stored"
-                return [_cast(node.output[0], name, TensorProto.FLOAT)]
-            attribute.t.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(attribute.t).astype(np.float32)))
-    return []
-
-
-def _round(source: str, result: str, kind: int) -> list[NodeProto]:
-    return [_cast(source, f"{result}@narrow", kind), _cast(f"{result}@narrow", result, TensorProto.FLOAT)]
-
-
-def _cast(source: str, result: str, kind: int) -> NodeProto:
-    return helper.make_node("Cast", [source], [result], name=f"{result}@cast", to=kind)
+def _reroute(uses: Uses, new: ir.Value) -> None:
+    for node, index in uses:
+        node.replace_input_with(index, new)

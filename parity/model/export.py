@@ -19,7 +19,6 @@ from parity.core.failures import Failure, rejection
 from parity.core.inputs import Inputs
 from parity.core.precisions import PRECISIONS
 from parity.core.sources import best_source, describe, one_line
-from parity.graph import files
 from parity.graph.info import TracerWarning
 from parity.model import autocast, cuda, nested, user_code
 from parity.model.calls import Call
@@ -95,7 +94,7 @@ def write(subject: TorchSubject, job: Export, inputs: Inputs, outputs: Sequence[
 
 def _check_types(path: Path) -> None:
     try:
-        onnx.shape_inference.infer_shapes(files.load(path), check_type=True)
+        onnx.shape_inference.infer_shapes(onnx.load(path, load_external_data=False), check_type=True)
     except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError) as error:
         cause = one_line(str(error)).replace(f"/{WRAPPER}", "")
         raise rejection(f"Under autocast the exporter wrote a graph with mixed types: {cause}.", error) from None

@@ -6,8 +6,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import onnx
-from onnx import ModelProto, ValueInfoProto, numpy_helper
+import onnx_ir as ir
 
 from parity.config.project import Declared
 from parity.config.schema import InputSpec
@@ -38,8 +37,8 @@ class OnnxSubject(Subject):
         except Refused as error:
             cause = brief(str(error).replace(f"Load model from {file} failed:", ""))
             raise Failure(declared.at(key, f"`{file.name}` does not load on the CPU: {cause}.")) from None
-        self._dtypes = {info.name: dtype_of(info) for info in walk.real_inputs(model.graph)}
-        self._bytes = 4 * sum(files.element_count(tensor) for _, tensor in walk.all_tensors(model.graph))
+        self._dtypes = {walk.name(info): dtype_of(info) for info in walk.real_inputs(model.graph)}
+        self._bytes = 4 * sum(tensor.size for tensor in walk.tensors(model.graph))
         self.parameters = Parameters(list(self._dtypes), list(self._dtypes))
         if not declared.spec.samples:
             spec = declared.spec.model_copy(update={"inputs": _complete_inputs(declared, model)})
@@ -72,20 +71,23 @@ class OnnxSubject(Subject):
     def disturbed(self, sample: Path, noise: Noise) -> dict[str, Array]:
         """Only the weights and the inputs take the noise."""
         of_weights, of_values = disturbances(noise, sample)
-        model = onnx.load(self._file)
-        for _, tensor in walk.all_tensors(model.graph):
+        model, source = files.load(self._file), self._file.parent
+
+        def noisy(tensor: ir.TensorProtocol) -> ir.TensorProtocol:
             # What is left out are the scales of a Resize and their like, which no runtime rounds.
-            if len(tensor.dims) > 1:
-                tensor.CopyFrom(numpy_helper.from_array(of_weights(numpy_helper.to_array(tensor)), tensor.name))
+            is_weight = len(tensor.shape) > 1 and tensor.dtype.numpy().kind == "f"
+            return ir.tensor(of_weights(files.array_of(tensor, source))) if is_weight else tensor
+
+        walk.replace_tensors(model.graph, noisy)
         with tempfile.TemporaryDirectory(dir=sample.parents[1]) as folder:
             self._file = Path(folder, "model.onnx")
-            onnx.save(model, self._file, save_as_external_data=True)
+            files.save_for_user(model, source, self._file)
             return self.run(sample, {name: of_values(array) for name, array in StoredArrays(sample).items()})
 
 
-def _complete_inputs(declared: Declared, model: ModelProto) -> dict[str, InputSpec]:
+def _complete_inputs(declared: Declared, model: ir.Model) -> dict[str, InputSpec]:
     """Every input of the graph, with what the config leaves unsaid taken from the graph's signature."""
-    infos = {info.name: info for info in walk.real_inputs(model.graph)}
+    infos = {walk.name(info): info for info in walk.real_inputs(model.graph)}
     given = dict(declared.spec.inputs)
     unknown = [name for name in given if name not in infos]
     unnamed = [name for name in infos if name not in given]
@@ -100,10 +102,10 @@ def _complete_inputs(declared: Declared, model: ModelProto) -> dict[str, InputSp
     inputs = {}
     for name, info in infos.items():
         spec, dtype = given.get(name, InputSpec()), dtype_of(info)
-        if spec.shape is None and not spec.file and not info.type.tensor_type.HasField("shape"):
+        if spec.shape is None and not spec.file and info.shape is None:
             raise Failure(declared.at("inputs", f"the graph does not say what shape `{name}` has. Give it one."))
         defaults = {
-            "shape": [settled.get(size, size) for size in _shape(info)] if info.type.tensor_type.shape.dim else None,
+            "shape": [settled.get(size, size) for size in _shape(info)] if info.shape else None,
             "dtype": dtype.name if dtype.kind in "iub" or dtype == np.float64 else "float32",
             "range": None if spec.file else _index_range(model, name),
         }
@@ -114,17 +116,23 @@ def _complete_inputs(declared: Declared, model: ModelProto) -> dict[str, InputSp
     return inputs
 
 
-def _shape(info: ValueInfoProto) -> list[int | str]:
-    def label(axis: int, given: str) -> str:
-        return given if re.fullmatch(r"\w+", given) else f"{info.name}_{axis}" if axis else "batch"
+def _shape(info: ir.Value) -> list[int | str]:
+    def label(axis: int, given: object) -> str:
+        return (
+            given
+            if isinstance(given, str) and re.fullmatch(r"\w+", given)
+            else f"{walk.name(info)}_{axis}"
+            if axis
+            else "batch"
+        )
 
-    dims = info.type.tensor_type.shape.dim
-    return [dim.dim_value if dim.dim_value > 0 else label(axis, dim.dim_param) for axis, dim in enumerate(dims)]
+    sizes = [size if isinstance(size, int) else size.value for size in info.shape or ()]
+    return [size if isinstance(size, int) and size > 0 else label(axis, size) for axis, size in enumerate(sizes)]
 
 
-def _index_range(model: ModelProto, name: str) -> tuple[int, int] | None:
+def _index_range(model: ir.Model, name: str) -> tuple[int, int] | None:
     """For token ids: the rows of the smallest table that they are looked up in."""
     tables = walk.constants(model.graph)
-    lookups = [node for node in model.graph.node if node.op_type == "Gather" and node.input[1] == name]
-    rows = [tables[node.input[0]].dims[0] for node in lookups if node.input[0] in tables]
+    lookups = [walk.names(node.inputs) for node in model.graph if node.op_type == "Gather"]
+    rows = [tables[table].shape.numpy()[0] for table, index in lookups if index == name and table in tables]
     return (0, min(rows)) if rows else None

@@ -40,7 +40,7 @@ class Convert(Job[GraphInfo]):
         model = files.load(self.source)
         matches = origins.selected(model, self.keep_fp32)
         kept = {name for nodes in matches.values() for name in nodes}
-        modules = sorted({origins.module_of(node) or node.name for node in walk.all_nodes(model.graph)})
+        modules = sorted({origins.module_of(node) or walk.name(node) for node in model.graph.all_nodes()})
         warnings = [
             f"`keep_fp32` entry `{pattern}` matches no module or node. {names.suggest(pattern, modules)}"
             for pattern, nodes in matches.items()

@@ -6,12 +6,13 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import onnx.version_converter
-from onnx import ModelProto, NodeProto, TensorProto, numpy_helper
+import onnx_ir as ir
 from onnxruntime.transformers import float16
 
 from parity.core.arrays import Array
 from parity.graph import files, walk
 from parity.precisions.convert import Conversion
+from parity.precisions.stray_casts import with_casts_in_their_graphs
 
 _BF16_OPSET = 22
 """The first in which convolutions and pooling take bfloat16."""
@@ -27,159 +28,147 @@ _NO_BF16_KERNEL = """
 _CHUNK = 1 << 22
 
 
-def to_fp16(job: Conversion) -> ModelProto:
-    return convert(files.load(job.source), job.source.parent, TensorProto.FLOAT16, job.kept)
+def to_fp16(job: Conversion) -> ir.Model:
+    return convert(files.load(job.source), job.source.parent, ir.DataType.FLOAT16, job.kept)
 
 
-def to_bf16(job: Conversion) -> ModelProto:
-    return convert(files.load(job.source), job.source.parent, TensorProto.BFLOAT16, job.kept)
+def to_bf16(job: Conversion) -> ir.Model:
+    return convert(files.load(job.source), job.source.parent, ir.DataType.BFLOAT16, job.kept)
 
 
-def convert(model: ModelProto, folder: Path, kind: int, kept: Collection[str]) -> ModelProto:
+def convert(model: ir.Model, folder: Path, kind: ir.DataType, kept: Collection[str]) -> ir.Model:
     """The model in FLOAT16 or BFLOAT16, but for the nodes named in `kept`. New weights are written to the folder."""
-    if kind == TensorProto.BFLOAT16:
+    if kind == ir.DataType.BFLOAT16:
         model = _at_bf16_opset(model)
-    kept = {node.name for node in walk.all_nodes(model.graph) if node.name in kept and _can_stay_wide(node)}
-    blocked = kept | (_without_bf16(model) if kind == TensorProto.BFLOAT16 else set())
+    kept = {walk.name(node) for node in model.graph.all_nodes() if walk.name(node) in kept and _can_stay_wide(node)}
+    blocked = kept | (_without_bf16(model) if kind == ir.DataType.BFLOAT16 else set())
     _prepare(model, kept)
     model = walk.with_types(model)
-    known = {name for graph in walk.all_graphs(model.graph) for name in walk.defined(graph)}
-    own_nodes = {node.name for node in walk.all_nodes(model.graph)}
+    known = set(walk.names(walk.values(model.graph)))
+    own_nodes = {walk.name(node) for node in model.graph.all_nodes()}
     originals = _set_weights_aside(model)
 
-    model = float16.convert_float_to_float16(
-        model, keep_io_types=True, disable_shape_infer=True, node_block_list=sorted(blocked)
+    converted = float16.convert_float_to_float16(
+        ir.to_proto(model), keep_io_types=True, disable_shape_infer=True, node_block_list=sorted(blocked)
     )
 
-    walk.replace(model.graph.value_info, [info for info in model.graph.value_info if info.name in known])
-    _move_casts_to_their_graphs(model, own_nodes)
+    model = walk.from_proto(with_casts_in_their_graphs(converted, own_nodes))
+    for value in walk.values(model.graph):
+        if value.name not in known:
+            value.type = value.shape = None
     _join_kept_nodes(model, kept, own_nodes)
     _put_weights_back(model, originals, folder, kind)
-    if kind == TensorProto.BFLOAT16:
-        walk.retype(model, [TensorProto.FLOAT16], kind)
-    walk.sort_nodes(model.graph)
+    if kind == ir.DataType.BFLOAT16:
+        walk.retype(model.graph, [ir.DataType.FLOAT16], kind)
+    model.graph.sort()
     return model
 
 
-def _at_bf16_opset(model: ModelProto) -> ModelProto:
+def _at_bf16_opset(model: ir.Model) -> ir.Model:
     """Where ONNX cannot raise the opset, the operators that lack bfloat16 stay in fp32."""
     if walk.opset(model) >= _BF16_OPSET or not _without_bf16(model):
         return model
     try:
-        raised: ModelProto = onnx.version_converter.convert_version(model, _BF16_OPSET)
+        raised = walk.from_proto(onnx.version_converter.convert_version(ir.to_proto(model), _BF16_OPSET))
     except (RuntimeError, onnx.version_converter.ConvertError):
         return model
-    metadata = {node.name: node.metadata_props for node in walk.all_nodes(model.graph)}
-    for number, node in enumerate(walk.all_nodes(raised.graph)):
-        node.name = node.name or f"opset_{node.op_type}_{number}"
-        walk.replace(node.metadata_props, metadata.get(node.name, []))
+    metadata = {walk.name(node): node.metadata_props for node in model.graph.all_nodes()}
+    for number, node in enumerate(raised.graph.all_nodes()):
+        node.name = walk.name(node) or f"opset_{node.op_type}_{number}"
+        node.metadata_props.update(metadata.get(walk.name(node), {}))
     raised.ir_version = max(raised.ir_version, 10)
     return raised
 
 
-def _without_bf16(model: ModelProto) -> set[str]:
+def _without_bf16(model: ir.Model) -> set[str]:
     no_kernel = set(_NO_BF16_KERNEL.split())
 
-    def lacks_it(node: NodeProto) -> bool:
+    def lacks_it(node: ir.Node) -> bool:
         if node.op_type in no_kernel or not onnx.defs.has(node.op_type, walk.opset(model), node.domain):
             return True
         constraints = onnx.defs.get_schema(node.op_type, walk.opset(model), node.domain).type_constraints
         allowed = {name for constraint in constraints for name in constraint.allowed_type_strs}
         return "tensor(float)" in allowed and "tensor(bfloat16)" not in allowed
 
-    return {node.name for node in walk.all_nodes(model.graph) if _can_stay_wide(node) and lacks_it(node)}
+    return {walk.name(node) for node in model.graph.all_nodes() if _can_stay_wide(node) and lacks_it(node)}
 
 
-def _can_stay_wide(node: NodeProto) -> bool:
+def _can_stay_wide(node: ir.Node) -> bool:
     """The converter cannot put casts around a sequence or a subgraph. The nodes inside a subgraph can be kept."""
     return "Sequence" not in node.op_type and not any(walk.subgraphs(node))
 
 
-def _prepare(model: ModelProto, kept: Collection[str]) -> None:
+def _prepare(model: ir.Model, kept: Collection[str]) -> None:
     """Spells constants as the converter expects them, and gives kept nodes constants of their own."""
-    walk.replace(model.graph.input, walk.real_inputs(model.graph))
-    model.ir_version = max(model.ir_version, 4)
-    for node in walk.all_nodes(model.graph):
-        if node.op_type == "Constant" and node.attribute[0].name in ("value_float", "value_floats"):
-            value = np.array(onnx.helper.get_attribute_value(node.attribute[0]), np.float32)
-            walk.replace(node.attribute, [onnx.helper.make_attribute("value", numpy_helper.from_array(value))])
-    constants = walk.constants(model.graph)
-    copies = {}
-    for node in walk.all_nodes(model.graph):
-        for index, name in enumerate(node.input):
-            if node.name in kept and name in constants and constants[name].data_type == TensorProto.FLOAT:
-                node.input[index] = f"{name}_kept_fp32"
-                copies[node.input[index]] = constants[name]
-    for name, tensor in copies.items():
-        walk.add_initializer(model, name, tensor)
-    if copies:
-        walk.prune(model.graph)
+    walk.drop_weights_from_inputs(model)
+    constants = {name: each for name, each in walk.constants(model.graph).items() if each.dtype == ir.DataType.FLOAT}
+    for node in model.graph.all_nodes():
+        if node.op_type == "Constant" and node.attributes.keys() & {"value_float", "value_floats"}:
+            node.attributes.clear()
+            node.attributes["value"] = ir.AttrTensor("value", constants[walk.name(node.outputs[0])])
+        for index, value in enumerate(node.inputs if walk.name(node) in kept else ()):
+            if value is not None and value.name in constants:
+                node.replace_input_with(index, walk.add_weight(model, f"{value.name}_kept_fp32", constants[value.name]))
+    if kept:
+        walk.prune(model)
 
 
-def _set_weights_aside(model: ModelProto) -> list[TensorProto]:
+def _set_weights_aside(model: ir.Model) -> dict[str | None, ir.TensorProtocol]:
     """Leaves the converter a numbered stand-in for each float tensor, so that it never holds all the weights."""
-    originals: list[TensorProto] = []
-    for _, tensor in walk.all_tensors(model.graph):
-        if tensor.data_type == TensorProto.FLOAT:
-            originals.append(TensorProto.FromString(tensor.SerializeToString()))
-            stand_in = numpy_helper.from_array(np.zeros((), np.float32), tensor.name)
-            stand_in.doc_string = f"stand-in {len(originals) - 1}"
-            tensor.CopyFrom(stand_in)
+    originals: dict[str | None, ir.TensorProtocol] = {}
+
+    def stand_in(tensor: ir.TensorProtocol) -> ir.TensorProtocol:
+        if tensor.dtype != ir.DataType.FLOAT:
+            return tensor
+        originals[label := f"stand-in {len(originals)}"] = tensor
+        return ir.Tensor(np.zeros((), np.float32), name=tensor.name, doc_string=label)
+
+    walk.replace_tensors(model.graph, stand_in)
     return originals
 
 
-def _put_weights_back(model: ModelProto, originals: list[TensorProto], folder: Path, kind: int) -> None:
-    def content(_: str, tensor: TensorProto) -> Array | None:
-        if not tensor.doc_string.startswith("stand-in "):
-            return None
-        array = files.array_of(originals[int(tensor.doc_string.split()[1])], folder)
-        return array if tensor.data_type == TensorProto.FLOAT else _narrow(array, kind)
+def _put_weights_back(
+    model: ir.Model, originals: dict[str | None, ir.TensorProtocol], folder: Path, kind: ir.DataType
+) -> None:
+    def content(tensor: ir.TensorProtocol) -> ir.TensorProtocol:
+        original = originals.get(tensor.doc_string, tensor)
+        if original.dtype == tensor.dtype:
+            return original
+        shape = ir.Shape(original.shape.numpy())
+        return ir.LazyTensor(lambda: ir.Tensor(_narrow(files.array_of(original, folder), kind), kind), kind, shape)
 
-    files.move_weights(model, folder, folder, content)
+    walk.replace_tensors(model.graph, content)
+    files.move_weights(model, folder, folder)
 
 
-def _narrow(array: Array, kind: int) -> Array:
+def _narrow(array: Array, kind: ir.DataType) -> Array:
     """Like the converter, this keeps finite numbers finite."""
     flat = array.reshape(-1)
-    result = np.empty(flat.shape, np.float16 if kind == TensorProto.FLOAT16 else ml_dtypes.bfloat16)
+    result = np.empty(flat.shape, np.float16 if kind == ir.DataType.FLOAT16 else ml_dtypes.bfloat16)
     largest = float(ml_dtypes.finfo(result.dtype).max)
     for start in range(0, flat.size, _CHUNK):
         part = flat[start : start + _CHUNK]
-        if kind == TensorProto.FLOAT16:
+        if kind == ir.DataType.FLOAT16:
             smallest = np.float32(5.96e-8)
             part = np.where((np.abs(part) < smallest) & (part != 0), np.copysign(smallest, part), part)
         result[start : start + _CHUNK] = np.where(np.isinf(part), part, np.clip(part, -largest, largest))
     return result.reshape(array.shape)
 
 
-def _move_casts_to_their_graphs(model: ModelProto, own_nodes: Collection[str]) -> None:
-    """The converter puts every cast in the main graph, even one whose input exists only in a branch or a loop."""
-    casts = [node for node in model.graph.node if node.name not in own_nodes]
-    moved: set[str] = set()
-    for graph in list(walk.all_graphs(model.graph))[:-1]:
-        inside = walk.defined(graph)
-        while strays := [cast for cast in casts if cast.input[0] in inside and cast.output[0] not in inside]:
-            graph.node.extend(strays)
-            inside.update(cast.output[0] for cast in strays)
-            moved.update(cast.name for cast in strays)
-    walk.replace(model.graph.node, [node for node in model.graph.node if node.name not in moved])
-
-
-def _join_kept_nodes(model: ModelProto, kept: Collection[str], own_nodes: Collection[str]) -> None:
+def _join_kept_nodes(model: ir.Model, kept: Collection[str], own_nodes: Collection[str]) -> None:
     """The converter rounds to fp16 even between two fp32 nodes, which would undo keeping them."""
-    producers = {name: node for node in walk.all_nodes(model.graph) for name in node.output}
-    outputs = {info.name for info in model.graph.output}
 
-    def before_cast(name: str, to: int) -> str | None:
-        cast = producers.get(name)
-        return cast.input[0] if cast and cast.name not in own_nodes and cast.attribute[0].i == to else None
+    def before_cast(value: ir.Value | None, to: ir.DataType) -> ir.Value | None:
+        cast = value.producer() if value else None
+        return cast.inputs[0] if cast and cast.name not in own_nodes and cast.attributes.get_int("to") == to else None
 
-    for node in walk.all_nodes(model.graph):
-        for index, name in enumerate(node.input):
-            if node.name in own_nodes:
-                narrow = before_cast(name, TensorProto.FLOAT)
+    for node in model.graph.all_nodes():
+        for index, value in enumerate(node.inputs):
+            if walk.name(node) in own_nodes:
+                narrow = before_cast(value, ir.DataType.FLOAT)
             else:
-                narrow = name if node.output[0] in outputs else None
-            wide = before_cast(narrow, TensorProto.FLOAT16) if narrow else None
-            if wide and (node.name in kept or (wide in producers and producers[wide].name in kept)):
-                node.input[index] = wide
+                narrow = value if node.outputs[0] in model.graph.outputs else None
+            wide = before_cast(narrow, ir.DataType.FLOAT16)
+            maker = wide.producer() if wide else None
+            if wide and (walk.name(node) in kept or (maker and maker.name in kept)):
+                node.replace_input_with(index, wide)

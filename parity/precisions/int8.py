@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from onnx import ModelProto
+import onnx_ir as ir
 from onnxruntime import quantization
 
 from parity.core.arrays import Array
@@ -22,11 +22,11 @@ class _Calibration:
         return next(self._feeds, None)
 
 
-def to_int8(job: Conversion) -> ModelProto:
+def to_int8(job: Conversion) -> ir.Model:
     return quantize(job.source, job.calibration, job.kept, symmetric=job.symmetric)
 
 
-def quantize(graph: Path, feeds: Iterable[dict[str, Array]], kept: Collection[str], *, symmetric: bool) -> ModelProto:
+def quantize(graph: Path, feeds: Iterable[dict[str, Array]], kept: Collection[str], *, symmetric: bool) -> ir.Model:
     """`symmetric` is TensorRT's form: zero points of 0, and biases left as floats. Weights go beside the graph."""
     with tempfile.TemporaryDirectory(dir=graph.parent) as scratch:
         result = Path(scratch, "int8.onnx")
@@ -44,5 +44,5 @@ def quantize(graph: Path, feeds: Iterable[dict[str, Array]], kept: Collection[st
         )
         model = files.load(result)
         files.move_weights(model, result.parent, graph.parent)
-    walk.sort_nodes(model.graph)
+    model.graph.sort()
     return model

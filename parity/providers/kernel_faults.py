@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from onnx import TensorProto
+import onnx_ir as ir
 
 
 @dataclass(frozen=True)
 class KernelFault:
     op: str
-    element_type: int
+    element_type: ir.DataType
     elements: int
     """The fault shows from this many input elements for each output element."""
     effect: str
@@ -18,7 +18,7 @@ class KernelFault:
 KERNEL_FAULTS = [
     KernelFault(
         op="ReduceMean",
-        element_type=TensorProto.FLOAT16,
+        element_type=ir.DataType.FLOAT16,
         elements=65_536,
         effect="on CUDA, fp16 `ReduceMean` over 65,536 or more elements returns 0 or NaN",
         source="measured with ONNX Runtime 1.32 on an H100",

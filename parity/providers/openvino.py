@@ -14,7 +14,7 @@ import numpy as np
 from parity.core.arrays import Array
 from parity.core.report import Proof
 from parity.core.words import few, listed
-from parity.graph import files
+from parity.graph import files, walk
 from parity.graph.adopt import native_precision
 from parity.providers.base import LacksPrecision, Refused, Session, ShapeRange, Target, Unavailable
 from parity.providers.placement import Computation
@@ -48,7 +48,7 @@ class OpenVinoSession(Session):
     def __init__(self, graph: Path, target: Target, shapes: Mapping[str, ShapeRange]) -> None:
         self._target, self._device = target, _proven_device(target)
         structure = files.load(graph)
-        self._outputs = [info.name for info in structure.graph.output]
+        self._outputs = walk.names(structure.graph.outputs)
         self._declared, self._narrowest = Computation(graph).types(), native_precision(structure)
         # Pinned, the threads of several workers would share the first cores.
         on_cpu = {"INFERENCE_NUM_THREADS": str(target.threads), "ENABLE_CPU_PINNING": "NO"}

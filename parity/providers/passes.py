@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from parity.graph import files, walk
+from parity.graph import files
 
 _MODIFIED = re.compile(r"GraphTransformer (\S+) modified: 1")
 
@@ -54,7 +54,7 @@ REWRITE_RULES: dict[str, dict[str, list[str]]] = {
 def suspects(graph: Path, log: list[str], disabled: Collection[str]) -> list[str]:
     """Names for `disabled_optimizers`, likeliest first, from the log of the graph's loading."""
     changed = [name for name in _MODIFIED.findall("\n".join(log)) if name not in _REQUIRED]
-    ops = {node.op_type for node in walk.all_nodes(files.load(graph).graph)}
+    ops = {node.op_type for node in files.load(graph).graph.all_nodes()}
     rules = [
         rule
         for holder in changed

@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import onnx
-from onnx import NodeProto, TensorProto
+import onnx_ir as ir
 
 from parity.core.words import counted, few, listed
 from parity.graph import files, walk
@@ -19,11 +18,11 @@ _PLUMBING = {
     *("Cast", "CastLike", "QuantizeLinear", "DequantizeLinear", "MemcpyFromHost", "MemcpyToHost"),
     *("Constant", "Identity", "Dropout", "Flatten", "Reshape", "Squeeze", "Unsqueeze"),
 }
-_FLOATS: dict[int, str] = {
-    TensorProto.FLOAT: "fp32",
-    TensorProto.FLOAT16: "fp16",
-    TensorProto.BFLOAT16: "bf16",
-    TensorProto.DOUBLE: "fp64",
+_FLOATS: dict[ir.DataType, str] = {
+    ir.DataType.FLOAT: "fp32",
+    ir.DataType.FLOAT16: "fp16",
+    ir.DataType.BFLOAT16: "bf16",
+    ir.DataType.DOUBLE: "fp64",
 }
 _SHARE_WORTH_A_WARNING = 0.1
 _HEAVY = re.compile("Conv|MatMul|Gemm|Einsum|Attention|LSTM|GRU|RNN").search
@@ -45,10 +44,10 @@ class Computation:
     def __init__(self, graph: Path) -> None:
         model = walk.with_types(files.load(graph))
         traced = list(_trace(model.graph, set()))
-        self._types = walk.element_types(model)
+        self._types = walk.element_types(model.graph)
         self._nodes = [node for node, reads_data in traced if reads_data and node.op_type not in _PLUMBING]
-        data_nodes = {node.name for node, reads_data in traced if reads_data}
-        self._shape_nodes = {node.name for node, _ in traced} - data_nodes - {""}
+        data_nodes = {walk.name(node) for node, reads_data in traced if reads_data}
+        self._shape_nodes = {walk.name(node) for node, _ in traced} - data_nodes - {""}
 
     def among(self, placed: Iterable[Placed]) -> list[Placed]:
         """By what they are not, as a runtime's passes rename nodes and add some."""
@@ -59,23 +58,23 @@ class Computation:
 
     def types(self, widened: Collection[str] = ()) -> dict[str, int]:
         """How many compute in each type. The nodes named in `widened` compute halves in fp32, as the CPU does."""
-        return dict(Counter(self._type(node, node.name in widened) for node in self._nodes))
+        return dict(Counter(self._type(node, walk.name(node) in widened) for node in self._nodes))
 
-    def _type(self, node: NodeProto, widened: bool) -> str:
-        kinds = [self._types[name] for name in (*node.output, *node.input) if name in self._types]
-        kind = next((kind for kind in kinds if kind in _FLOATS), kinds[0] if kinds else TensorProto.UNDEFINED)
-        return "fp32" if widened and kind in walk.HALVES else _FLOATS.get(kind, TensorProto.DataType.Name(kind).lower())
+    def _type(self, node: ir.Node, widened: bool) -> str:
+        kinds = [self._types[name] for name in walk.names([*node.outputs, *node.inputs]) if name in self._types]
+        kind = next((kind for kind in kinds if kind in _FLOATS), kinds[0] if kinds else ir.DataType.UNDEFINED)
+        return "fp32" if widened and kind in walk.HALVES else _FLOATS.get(kind, kind.name.lower())
 
 
-def _trace(graph: onnx.GraphProto, data: set[str]) -> Iterator[tuple[NodeProto, bool]]:
+def _trace(graph: ir.Graph, data: set[str]) -> Iterator[tuple[ir.Node, bool]]:
     """Each node, and whether it depends on an input's values rather than on constants and shapes alone."""
-    data |= {value.name for value in walk.real_inputs(graph)}
-    for node in graph.node:
+    data |= set(walk.names(walk.real_inputs(graph)))
+    for node in graph:
         inner = [entry for body in walk.subgraphs(node) for entry in _trace(body, data)]
         yield from inner
-        reads_data = not data.isdisjoint(node.input) or any(reads for _, reads in inner)
+        reads_data = not data.isdisjoint(walk.names(node.inputs)) or any(reads for _, reads in inner)
         if reads_data and node.op_type not in _READS_SHAPE:
-            data.update(filter(None, node.output))
+            data.update(walk.names(node.outputs))
         yield node, reads_data
 
 

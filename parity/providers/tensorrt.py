@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-import onnx
+import onnx_ir as ir
 
 from parity.core.arrays import Array
 from parity.graph import files, walk
@@ -37,35 +37,30 @@ def _follows_graph_types() -> bool:
     return tuple(map(int, onnxruntime.__version__.split(".")[:2])) <= _LAST_STRONGLY_TYPED
 
 
-def graph_options(model: onnx.ModelProto, target: Target) -> dict[str, str]:
+def graph_options(model: ir.Model, target: Target) -> dict[str, str]:
     """All that shapes an engine but its profile."""
     return precision_options(model, target) | _spelt_out(user_options(target))
 
 
-def precision_options(model: onnx.ModelProto, target: Target) -> dict[str, str]:
+def precision_options(model: ir.Model, target: Target) -> dict[str, str]:
     """A weakly typed network uses only the types that are enabled, whatever the graph says."""
     if target.format in ("fp32", "tf32") or _follows_graph_types():
         return {}
-    nodes = list(walk.all_nodes(model.graph))
-    types = {
-        *(tensor.data_type for _, tensor in walk.all_tensors(model.graph)),
-        *(walk.tensor_type(info).elem_type for info in walk.all_infos(model.graph)),
-        *(each.i for node in nodes if node.op_type == "Cast" for each in node.attribute if each.name == "to"),
-    }
+    types = walk.stored_types(model.graph)
     used = {
-        "trt_fp16_enable": onnx.TensorProto.FLOAT16 in types,
-        "trt_bf16_enable": onnx.TensorProto.BFLOAT16 in types,
-        "trt_int8_enable": any(node.op_type == "DequantizeLinear" for node in nodes),
+        "trt_fp16_enable": ir.DataType.FLOAT16 in types,
+        "trt_bf16_enable": ir.DataType.BFLOAT16 in types,
+        "trt_int8_enable": any(node.op_type == "DequantizeLinear" for node in model.graph.all_nodes()),
     }
     return {option: "True" for option, needed in used.items() if needed}
 
 
-def profile_options(model: onnx.ModelProto, shapes: Mapping[str, ShapeRange]) -> dict[str, str]:
+def profile_options(model: ir.Model, shapes: Mapping[str, ShapeRange]) -> dict[str, str]:
     """One engine for all the declared sizes. Without these, the provider builds again at each new size."""
     dynamic = [
-        value.name
-        for value in model.graph.input
-        if value.name in shapes and not all(dim.dim_value > 0 for dim in value.type.tensor_type.shape.dim)
+        walk.name(value)
+        for value in model.graph.inputs
+        if value.name in shapes and not all(isinstance(size, int) and size > 0 for size in value.shape or ())
     ]
     if not dynamic or any(separator in name for name in dynamic for separator in ":,"):
         return {}

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import ml_dtypes
 import numpy as np
-from onnx import TensorProto
+import onnx_ir as ir
 
 from parity.core.arrays import Array
-from parity.graph import files
+from parity.graph import files, walk
 from parity.providers import canary, placement
 from parity.providers.base import Refused, Session, ShapeRange, Target, Unavailable
 from parity.providers.nvidia import software
@@ -85,9 +85,9 @@ class EngineSession(Session):
         self._library = load_library()
         self._device = _proven_device(self._library)
         structure = files.load(graph).graph
-        self._output_types = {value.name: value.type.tensor_type.elem_type for value in structure.output}
+        self._output_types = {walk.name(value): value.dtype for value in structure.outputs}
         self.proof.versions[self._library.name] = self._library.trt.__version__
-        self.proof.nodes = {self._library.name: len(structure.node)}
+        self.proof.nodes = {self._library.name: len(structure)}
         self.proof.types = placement.Computation(graph).types()
         self._graph, self._target = graph, target
         self._network = Network(self._library, graph)
@@ -148,8 +148,8 @@ class EngineSession(Session):
         vars(self).pop("_runner", None)
 
 
-def _as_declared(result: Array, kind: int) -> Array:
+def _as_declared(result: Array, kind: ir.DataType | None) -> Array:
     """TensorRT computes a float64 graph in float32."""
-    if kind == TensorProto.DOUBLE:
+    if kind == ir.DataType.DOUBLE:
         return result.astype(np.float64)
     return result.astype(np.float32) if result.dtype == ml_dtypes.bfloat16 else result

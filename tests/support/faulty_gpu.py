@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+import onnx_ir as ir
 
 from parity.graph import files, walk
 from parity.providers.base import Refused
@@ -42,23 +42,16 @@ class FaultyKernel(EmulatedSession):
     """An fp16 ReduceMean over 65,536 or more elements returns 0."""
 
     def __init__(self, graph, target, shapes):
-        model = files.load(graph)
-        types = walk.element_types(walk.with_types(model))
-        walk.add_initializer(model, "fault/limit", numpy_helper.from_array(np.array(65_536)))
-        for node in list(model.graph.node):
-            if node.op_type == "ReduceMean" and types[node.input[0]] == TensorProto.FLOAT16:
-                name, node.output[0] = node.output[0], f"{node.name}/true"
-                model.graph.node.extend(
-                    [
-                        helper.make_node("Size", [node.input[0]], [f"{name}/in"], f"{name}/in"),
-                        helper.make_node("Size", [node.output[0]], [f"{name}/out"], f"{name}/out"),
-                        helper.make_node("Div", [f"{name}/in", f"{name}/out"], [f"{name}/n"], f"{name}/n"),
-                        helper.make_node("Less", [f"{name}/n", "fault/limit"], [f"{name}/ok"], f"{name}/ok"),
-                        helper.make_node("Cast", [f"{name}/ok"], [f"{name}/1"], f"{name}/1", to=TensorProto.FLOAT16),
-                        helper.make_node("Mul", [node.output[0], f"{name}/1"], [name], f"{name}/zeroed"),
-                    ]
-                )
-        walk.sort_nodes(model.graph)
+        model = walk.with_types(files.load(graph))
+        limit = walk.add_weight(model, "fault/limit", ir.tensor(np.array(65_536)))
+        for node in list(model.graph):
+            if node.op_type == "ReduceMean" and node.inputs[0].dtype == ir.DataType.FLOAT16:
+                tape, source = ir.tape.Tape(), node.inputs[0]
+                mean = tape.op("ReduceMean", node.inputs, node.attributes)
+                count = tape.op("Div", [tape.op("Size", [source]), tape.op("Size", [mean])])
+                factor = tape.op("Cast", [tape.op("Less", [count, limit])], {"to": ir.DataType.FLOAT16.value})
+                zeroed = tape.op("Mul", [mean, factor])
+                ir.convenience.replace_nodes_and_values(model.graph, node, [node], tape.nodes, node.outputs, [zeroed])
         super().__init__(files.save(model, graph.parent), target, shapes)
 
     def warnings(self):
@@ -73,15 +66,14 @@ class FaultyFusion(EmulatedSession):
 
     def __init__(self, graph, target, shapes):
         model = files.load(graph)
-        os.write(2, f"Building {len(model.graph.node)} layers for {os.environ.get('HF_TOKEN')}\n".encode())
+        os.write(2, f"Building {len(model.graph)} layers for {os.environ.get('HF_TOKEN')}\n".encode())
         with Path(os.environ.get("BUILDS", os.devnull)).open("a") as builds:
             print(target.timing_cache, file=builds)
-        if target.is_piece and any(node.op_type == os.environ.get("REFUSED") for node in model.graph.node):
+        if target.is_piece and any(node.op_type == os.environ.get("REFUSED") for node in model.graph):
             raise Refused("No implementation.")
-        shown = {info.name for info in model.graph.output}
-        hidden = {node.output[0] for node in model.graph.node if node.op_type == "Softplus"} - shown
-        for node in model.graph.node:
-            if node.op_type == "Tanh" and node.input[0] in hidden:
+        for node in model.graph:
+            between = node.inputs[0] if node.op_type == "Tanh" and node.inputs[0].producer() else None
+            if between and between.producer().op_type == "Softplus" and not between.is_graph_output():
                 node.op_type = "Sigmoid"
         super().__init__(files.save(model, graph.parent), target, shapes)
 

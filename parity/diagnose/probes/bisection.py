@@ -8,7 +8,7 @@ import itertools
 import time
 from collections.abc import Iterable, Sequence
 
-from onnx import NodeProto
+import onnx_ir as ir
 
 from parity.core.report import DepthPoint
 from parity.diagnose.probes.own_error import blank_errors, difference
@@ -34,7 +34,7 @@ class _Search:
         self.errors: dict[Span, dict[str, float] | None] = {}
         """Of each value that leaves a stretch. None where it did not run, which is no evidence either way."""
 
-    def nodes(self, span: Span) -> list[NodeProto]:
+    def nodes(self, span: Span) -> list[ir.Node]:
         return self.cutter.nodes[self.cuts[span[0]] : self.cuts[span[1]]]
 
     def measure(self, spans: Iterable[Span]) -> None:
@@ -81,7 +81,7 @@ class _Search:
             waiting = {span: waiting[span] for span in _innermost([*waiting, *done]) if span in waiting}
         return _apart(done)
 
-    def involved(self, span: Span) -> list[NodeProto]:
+    def involved(self, span: Span) -> list[ir.Node]:
         wrong = [name for name, error in (self.errors[span] or {}).items() if error > self._job.threshold]
         return walk.needed(self.nodes(span), wrong)[0]
 
@@ -141,5 +141,7 @@ def _depth(state: _Search, spans: list[Span]) -> list[DepthPoint]:
         if state.errors[span] is not None and state.errors[prefix] is not None:
             node, errors = state.nodes(span)[-1], {"own": state.worst(span), "accumulated": state.worst(prefix)}
             module = origins.module_of(node)
-            points.append(DepthPoint(node=node.name, op=node.op_type, module=module, culprit=span in spans, **errors))
+            points.append(
+                DepthPoint(node=walk.name(node), op=node.op_type, module=module, culprit=span in spans, **errors)
+            )
     return points

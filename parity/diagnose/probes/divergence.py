@@ -8,7 +8,7 @@ import itertools
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from onnx import NodeProto
+import onnx_ir as ir
 
 from parity.core.arrays import Array
 from parity.core.report import Culprit, DepthPoint
@@ -78,7 +78,7 @@ class _Comparison:
         call = state.torch.call(state.sample(self._sample), state.inputs.sample(self._sample))
         return eager.record(state.torch.model, call, state.subject.home, keep)
 
-    def _run(self, overrides: dict[str, Array]) -> tuple[Sketches, dict[Step, BoundaryMatch], NodeProto | None]:
+    def _run(self, overrides: dict[str, Array]) -> tuple[Sketches, dict[Step, BoundaryMatch], ir.Node | None]:
         sizes = {step.sketch.size for step in self.steps if step.kind == "return"}
         values = sketch_graph(self.cutter, self._job.teacher, sizes, overrides)
         graph = Sketches(values.sketches, self._job.tolerance)
@@ -176,7 +176,7 @@ def _culprit(
     source = source or (lost.source if lost else None) or (origins.source_of(node) if node else None)
     culprit = Culprit(
         module=call.path,
-        node=node.name if node else None,
+        node=walk.name(node) if node else None,
         op=node.op_type if node else lost.name if lost else None,
         source=source or loaded().subject.modules().get(call.path) or step.source,
         own_error=run.matches[wrong].error if wrong else None,
@@ -202,12 +202,12 @@ def _lost_operator(step: Step, call: ModuleCall, run: _Comparison, source: str |
     return next(itertools.chain(leading, (each for each in own if each.name.endswith("_")), own), None)
 
 
-def _stray_node(run: _Comparison, counterpart: str | None, module: str, lost: Step | None) -> NodeProto | None:
+def _stray_node(run: _Comparison, counterpart: str | None, module: str, lost: Step | None) -> ir.Node | None:
     """Of the module's nodes that lead to the wrong tensor and give values that PyTorch never has, the likeliest."""
     known = Sketches({str(index): step.sketch for index, step in enumerate(run.steps)}, run.graph.tolerance)
 
-    def results(node: NodeProto) -> list[Sketch]:
-        return [run.graph.by_name[name] for name in node.output if name in run.graph.by_name]
+    def results(node: ir.Node) -> list[Sketch]:
+        return [run.graph.by_name[name] for name in walk.names(node.outputs) if name in run.graph.by_name]
 
     own = [node for node in run.cutter.nodes if origins.module_of(node) in (module, None)]
     nodes = walk.needed(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import ml_dtypes
 import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+import onnx_ir as ir
 
 from parity.compare.metrics import relative_error
 from parity.core.arrays import Array
@@ -27,45 +27,45 @@ def write(job: MakeExact) -> GraphInfo:
 
 
 def with_exact_nodes(
-    model: ModelProto, originals: Mapping[str, TensorProto], exact: Collection[str] | None = None
-) -> ModelProto:
+    model: ir.Model, originals: Mapping[str, ir.TensorProtocol], exact: Collection[str] | None = None
+) -> ir.Model:
     """`exact` names nodes, and None means all. `originals` are the fp32 constants that rounded ones stand for."""
-    everything = {node.name for node in walk.all_nodes(model.graph)}
+    everything = {walk.name(node) for node in model.graph.all_nodes()}
     owner = owners(model)
     exact = everything if exact is None else {name for name in everything if owner.get(name, name) in exact}
-    lifted = widen(model, exact, originals)
-    _drop_quantisation(lifted, exact, originals)
-    return lifted
+    widened = widen(model, exact, originals)
+    _drop_quantisation(widened, exact, originals)
+    return widened
 
 
-def owners(model: ModelProto) -> dict[str, str]:
+def owners(model: ir.Model) -> dict[str, str]:
     """For each node that a conversion added: the model's own node whose result, or else whose input, it converts."""
-    nodes = list(model.graph.node)
-    added = {node.name for node in nodes if _is_added(node)}
+    nodes = list(model.graph)
+    added = {walk.name(node) for node in nodes if _is_added(node)}
     owner: dict[str, str] = {}
     made_by: dict[str, str] = {}
     for node in nodes:
-        if node.name in added and node.input[0] in made_by:
-            owner[node.name] = made_by[node.input[0]]
-        if node.name not in added or node.name in owner:
-            made_by |= dict.fromkeys(node.output, owner.get(node.name, node.name))
+        if walk.name(node) in added and walk.names(node.inputs)[0] in made_by:
+            owner[walk.name(node)] = made_by[walk.names(node.inputs)[0]]
+        if walk.name(node) not in added or walk.name(node) in owner:
+            made_by |= dict.fromkeys(walk.names(node.outputs), owner.get(walk.name(node), walk.name(node)))
     read_by: dict[str, str] = {}
     for node in reversed(nodes):
-        if node.name in added and node.name not in owner and node.output[0] in read_by:
-            owner[node.name] = read_by[node.output[0]]
-        read_by |= dict.fromkeys(node.input, owner.get(node.name, node.name))
+        if walk.name(node) in added and walk.name(node) not in owner and walk.name(node.outputs[0]) in read_by:
+            owner[walk.name(node)] = read_by[walk.name(node.outputs[0])]
+        read_by |= dict.fromkeys(walk.names(node.inputs), owner.get(walk.name(node), walk.name(node)))
     return owner
 
 
-def _is_added(node: NodeProto) -> bool:
-    is_converters = node.op_type == "Cast" and "_cast" in node.name and origins.module_of(node) is None
+def _is_added(node: ir.Node) -> bool:
+    is_converters = node.op_type == "Cast" and "_cast" in walk.name(node) and origins.module_of(node) is None
     return is_converters or node.op_type in ("QuantizeLinear", "DequantizeLinear")
 
 
-def original_constants(model: ModelProto, fp32: ModelProto, folder: Path) -> dict[str, TensorProto]:
+def original_constants(model: ir.Model, fp32: ir.Model, folder: Path) -> dict[str, ir.TensorProtocol]:
     """Matched by name, or else by where they are used, and for halves only if they round to what the graph holds."""
     wide, narrow = walk.constants(fp32.graph), walk.constants(model.graph)
-    by_use: dict[object, list[TensorProto]] = {}
+    by_use: dict[object, list[ir.TensorProtocol]] = {}
     for use, name in _uses(fp32, wide):
         by_use.setdefault(use, []).append(wide[name])
     found = {}
@@ -73,7 +73,7 @@ def original_constants(model: ModelProto, fp32: ModelProto, folder: Path) -> dic
         tensor = narrow[name]
         if name.endswith("_quantized") and name.removesuffix("_quantized") in wide:
             found[name] = wide[name.removesuffix("_quantized")]
-        elif tensor.data_type in walk.HALVES and name not in found:
+        elif tensor.dtype in walk.HALVES and name not in found:
             for candidate in [*([wide[name]] if name in wide else []), *by_use.get(use, [])]:
                 if _rounds_to(candidate, tensor, folder):
                     found[name] = candidate
@@ -81,15 +81,15 @@ def original_constants(model: ModelProto, fp32: ModelProto, folder: Path) -> dic
     return found
 
 
-def _uses(model: ModelProto, constants: Mapping[str, TensorProto]) -> Iterator[tuple[object, str]]:
-    for node in walk.all_nodes(model.graph):
-        for index, name in enumerate(node.input):
-            if name in constants:
-                yield (origins.module_of(node), node.op_type, index, tuple(constants[name].dims)), name
+def _uses(model: ir.Model, constants: Mapping[str, ir.TensorProtocol]) -> Iterator[tuple[object, str]]:
+    for node in model.graph.all_nodes():
+        for index, value in enumerate(node.inputs):
+            if value and (name := walk.name(value)) in constants:
+                yield (origins.module_of(node), node.op_type, index, constants[name].shape.numpy()), name
 
 
-def _rounds_to(wide: TensorProto, narrow: TensorProto, folder: Path) -> bool:
-    if wide.data_type != TensorProto.FLOAT or wide.dims != narrow.dims:
+def _rounds_to(wide: ir.TensorProtocol, narrow: ir.TensorProtocol, folder: Path) -> bool:
+    if wide.dtype != ir.DataType.FLOAT or wide.shape != narrow.shape:
         return False
     held = files.array_of(narrow, folder).reshape(-1)[:4096]
     largest = float(ml_dtypes.finfo(held.dtype).max)
@@ -98,34 +98,38 @@ def _rounds_to(wide: TensorProto, narrow: TensorProto, folder: Path) -> bool:
     return bool(np.abs(original - rounded).max(initial=0) < 1e-7 or relative_error(rounded, original) < _SAME_CONSTANT)
 
 
-def quantised_range(quantize: NodeProto, constants: Mapping[str, TensorProto]) -> tuple[float, float, float] | None:
+def quantised_range(quantize: ir.Node, constants: Mapping[str, ir.TensorProtocol]) -> tuple[float, float, float] | None:
     """The lowest and highest values that a per-tensor QuantizeLinear can hold, and its step."""
-    parameters = [constants.get(name) for name in quantize.input[1:3]]
-    if len(parameters) < 2 or not all(each and not files.is_external(each) for each in parameters):
+    parameters = [constants.get(name) for name in walk.names(quantize.inputs[1:3])]
+    arrays = [each.numpy() for each in parameters if each is not None and not isinstance(each, ir.ExternalTensor)]
+    if len(arrays) < 2:
         return None
-    scale, zero = (numpy_helper.to_array(each) for each in parameters if each)
+    scale, zero = arrays
     if scale.size > 1 or zero.dtype.kind not in "iu":
         return None
     limits, step = np.iinfo(zero.dtype), float(scale.item())
     return (limits.min - int(zero.item())) * step, (limits.max - int(zero.item())) * step, step
 
 
-def _drop_quantisation(model: ModelProto, exact: Collection[str], originals: Mapping[str, TensorProto]) -> None:
+def _drop_quantisation(model: ir.Model, exact: Collection[str], originals: Mapping[str, ir.TensorProtocol]) -> None:
     constants = walk.constants(model.graph)
-    producers = {name: node for node in model.graph.node for name in node.output}
-    for node in [node for node in model.graph.node if node.op_type == "DequantizeLinear" and node.name in exact]:
-        source, result = node.input[0], node.output[0]
-        if source in originals:
-            walk.add_initializer(model, f"{result}@original", originals[source])
-            node.CopyFrom(helper.make_node("Identity", [f"{result}@original"], [result], node.name))
-        elif source in producers and producers[source].op_type == "QuantizeLinear":
-            bounds = _activation_bounds(quantised_range(producers[source], constants))
-            for side, bound in bounds.items():
-                walk.add_initializer(model, f"{result}@{side}", numpy_helper.from_array(bound))
-            inputs = [producers[source].input[0], *(f"{result}@{side}" for side in bounds)]
-            op = ("Identity", "Max", "Clip")[len(bounds)]
-            node.CopyFrom(helper.make_node(op, inputs, [result], node.name))
-    walk.prune(model.graph)
+    for node in [node for node in model.graph if node.op_type == "DequantizeLinear" and walk.name(node) in exact]:
+        source, result = node.inputs[0], node.outputs[0].name
+        if source and source.name in originals:
+            _turn_into(node, "Identity", [walk.add_weight(model, f"{result}@original", originals[walk.name(source)])])
+        elif source and (quantize := source.producer()) and quantize.op_type == "QuantizeLinear":
+            bounds = _activation_bounds(quantised_range(quantize, constants))
+            limits = [walk.add_weight(model, f"{result}@{side}", ir.tensor(bound)) for side, bound in bounds.items()]
+            _turn_into(node, ("Identity", "Max", "Clip")[len(limits)], [quantize.inputs[0], *limits])
+    walk.prune(model)
+
+
+def _turn_into(node: ir.Node, op: str, inputs: list[ir.Value | None]) -> None:
+    node.domain, node.op_type = "", op
+    node.attributes.clear()
+    node.resize_inputs(len(inputs))
+    for index, value in enumerate(inputs):
+        node.replace_input_with(index, value)
 
 
 def _activation_bounds(held: tuple[float, float, float] | None) -> dict[str, Array]:

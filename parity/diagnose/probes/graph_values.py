@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from onnx import NodeProto
+import onnx_ir as ir
 
 from parity.core.arrays import Array, Arrays
 from parity.core.report import Culprit
@@ -18,19 +18,21 @@ from parity.providers.runtime import Runtime
 @dataclass(frozen=True)
 class GraphValues:
     sketches: dict[str, Sketch]
-    stuck: NodeProto | None
+    stuck: ir.Node | None
     """The node at which the run could not go on."""
 
 
-def node_culprit(node: NodeProto) -> Culprit:
-    return Culprit(module=origins.module_of(node), node=node.name, op=node.op_type, source=origins.source_of(node))
+def node_culprit(node: ir.Node) -> Culprit:
+    return Culprit(
+        module=origins.module_of(node), node=walk.name(node), op=node.op_type, source=origins.source_of(node)
+    )
 
 
 def sketch_graph(cutter: Cutter, runtime: Runtime, sizes: Collection[int], overrides: Arrays) -> GraphValues:
     """`overrides` replace what their nodes compute. Constants are included if they have one of these `sizes`."""
     sketches = {name: Sketch.of(feed) for name, feed in cutter.feeds.items()}
     for name, tensor in walk.constants(cutter.model.graph).items():
-        if files.element_count(tensor) in sizes:
+        if tensor.size in sizes:
             sketches[name] = Sketch.of(files.array_of(tensor, cutter.folder))
     values = dict(cutter.feeds)
     for start, stop in cutter.spans():
@@ -45,8 +47,8 @@ def sketch_graph(cutter: Cutter, runtime: Runtime, sizes: Collection[int], overr
 
 
 def _run_as_far_as_possible(
-    cutter: Cutter, runtime: Runtime, nodes: list[NodeProto], values: Arrays, overrides: Arrays
-) -> tuple[dict[str, Array], NodeProto | None]:
+    cutter: Cutter, runtime: Runtime, nodes: list[ir.Node], values: Arrays, overrides: Arrays
+) -> tuple[dict[str, Array], ir.Node | None]:
     stuck = None
     while True:
         piece, feeds = cutter.piece(nodes, values, cutter.visible(nodes), forced=overrides)
@@ -54,7 +56,7 @@ def _run_as_far_as_possible(
             results = cutter.run(runtime, piece, feeds)
         except Refused as error:
             named = set(re.findall(r"Name:'(.+?)'|Node \((.+?)\) Op|node name: (.+?)\)", str(error)))
-            at = next((i for i, node in enumerate(nodes) if any(node.name in names for names in named)), None)
+            at = next((i for i, node in enumerate(nodes) if any(walk.name(node) in names for names in named)), None)
             if at is None:
                 raise
             stuck, nodes = nodes[at], nodes[:at]

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 import ml_dtypes
 import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto, helper
+import onnx_ir as ir
 
 from parity.compare.judge import agreement
 from parity.compare.metrics import relative_error
@@ -31,7 +31,7 @@ def measure(job: OwnErrors) -> list[NodeError]:
     cutter = Cutter(job.graph, job.feeds())
     originals = exact.original_constants(cutter.model, files.load(job.fp32), cutter.folder) if job.fp32 else {}
     owner = exact.owners(cutter.model)
-    own_nodes = blank_errors(cutter.model, (node for node in cutter.nodes if node.name not in owner))
+    own_nodes = blank_errors(cutter.model, (node for node in cutter.nodes if walk.name(node) not in owner))
     errors = own_nodes | {added: own_nodes[name] for added, name in owner.items() if name in own_nodes}
     constants = walk.constants(cutter.model.graph)
     true, drifting = dict(cutter.feeds), dict(cutter.feeds)
@@ -43,7 +43,7 @@ def measure(job: OwnErrors) -> list[NodeError]:
         true |= cutter.run(job.teacher, exact.with_exact_nodes(piece, originals) if job.exact_teacher else piece, feeds)
         own = student.each_alone(nodes, true)
         for node in nodes:
-            entry = errors.get(node.name)
+            entry = errors.get(walk.name(node))
             for name in cutter.visible([node]):
                 if entry and name not in own:
                     entry.measured = False
@@ -53,21 +53,21 @@ def measure(job: OwnErrors) -> list[NodeError]:
             drifting |= student.run(nodes, drifting) or {}
         for node in nodes:
             for name in cutter.visible([node]):
-                if entry := errors.get(node.name):
+                if entry := errors.get(walk.name(node)):
                     entry.accumulated = _rough_error(drifting[name], true[name]) if name in drifting else entry.own
         true, drifting = ({n: v for n, v in each.items() if cutter.is_live(n, stop)} for each in (true, drifting))
     return list(own_nodes.values())
 
 
-def blank_errors(model: ModelProto, nodes: Iterable[NodeProto]) -> dict[str, NodeError]:
+def blank_errors(model: ir.Model, nodes: Iterable[ir.Node]) -> dict[str, NodeError]:
     """A node is kept in fp32 by its module's path, unless that would take a large part of the model along."""
-    direct = Counter(origins.module_of(node) for node in walk.all_nodes(model.graph))
+    direct = Counter(origins.module_of(node) for node in model.graph.all_nodes())
     within = {m: sum(count for other, count in direct.items() if origins.is_within(other, m)) for m in direct if m}
     errors = {}
     for node in nodes:
         module = origins.module_of(node)
-        unit = module if module and within[module] <= max(_LARGE_MODULE, 4 * direct[module]) else node.name
-        errors[node.name] = NodeError(node.name, node.op_type, module, origins.source_of(node), unit)
+        unit = module if module and within[module] <= max(_LARGE_MODULE, 4 * direct[module]) else walk.name(node)
+        errors[walk.name(node)] = NodeError(walk.name(node), node.op_type, module, origins.source_of(node), unit)
     return errors
 
 
@@ -109,7 +109,7 @@ class _Student:
         self._cutter, self._runtime = cutter, job.student
         self._builds = math.inf if job.builds is None else job.builds
 
-    def run(self, nodes: list[NodeProto], values: Arrays, forced: Collection[str] = ()) -> dict[str, Array] | None:
+    def run(self, nodes: list[ir.Node], values: Arrays, forced: Collection[str] = ()) -> dict[str, Array] | None:
         """None if the piece does not run. Wrong values can stop a graph, and leave the next piece without inputs."""
         if self._builds <= 0:
             return None
@@ -120,7 +120,7 @@ class _Student:
         except (Refused, KeyError):
             return None
 
-    def each_alone(self, nodes: list[NodeProto], true: Arrays) -> dict[str, Array]:
+    def each_alone(self, nodes: list[ir.Node], true: Arrays) -> dict[str, Array]:
         """Where builds are cheap, a piece that is refused is halved, so that one node does not hide the others."""
         results = self.run(nodes, true, forced=true)
         if results is None and len(nodes) > 1 and math.isinf(self._builds):
@@ -137,22 +137,28 @@ def _rough_error(result: Array, truth: Array) -> float:
 
 def _explain(
     entry: NodeError,
-    node: NodeProto,
+    node: ir.Node,
     cutter: Cutter,
     true: Arrays,
-    constants: Mapping[str, TensorProto],
+    constants: Mapping[str, ir.TensorProtocol],
     errors: Mapping[str, NodeError],
 ) -> None:
     if node.op_type == "DequantizeLinear":
-        held = exact.quantised_range(cutter.producers.get(node.input[0], node), constants)
-        entry.loss = _int8_loss(true[node.output[0]], *held) if held else None
+        held = exact.quantised_range(cutter.producers.get(walk.names(node.inputs)[0], node), constants)
+        entry.loss = _int8_loss(true[walk.name(node.outputs[0])], *held) if held else None
         return
-    halves = [kind for name in (*node.output, *node.input) if (kind := cutter.types.get(name)) in walk.HALVES]
+    halves = [
+        kind
+        for name in (*walk.names(node.outputs), *walk.names(node.inputs))
+        if (kind := cutter.values[name].dtype) and kind in walk.HALVES
+    ]
     if not halves or not entry.suspect:
         return
-    limits = ml_dtypes.finfo(helper.tensor_dtype_to_np_dtype(halves[0]))
-    values = {name: true[name] for name in (*node.input, *node.output) if name in true}
-    values |= {name: files.array_of(constants[name], cutter.folder) for name in node.input if name in constants}
+    limits = ml_dtypes.finfo(halves[0].numpy())
+    values = {name: true[name] for name in (*walk.names(node.inputs), *walk.names(node.outputs)) if name in true}
+    values |= {
+        name: files.array_of(constants[name], cutter.folder) for name in walk.names(node.inputs) if name in constants
+    }
     peaks = {name: _peak(value) for name, value in values.items() if value.dtype.kind == "f"}
     over = [name for name, peak in peaks.items() if peak > float(limits.max)]
     under = [name for name, peak in peaks.items() if 0 < peak < float(limits.tiny)]
@@ -162,7 +168,11 @@ def _explain(
         entry.loss = Loss("underflow", min(peaks[name] for name in under), float(limits.tiny))
     elif peak := max(peaks.values(), default=0.0):
         entry.loss = Loss("lost digits", peak, float(limits.eps) * 2.0 ** float(np.floor(np.log2(peak))))
-    makers = [cutter.producers[name].name for name in over or under if name in node.input and name in cutter.producers]
+    makers = [
+        walk.name(cutter.producers[name])
+        for name in over or under
+        if name in walk.names(node.inputs) and name in cutter.producers
+    ]
     entry.inherits = any(errors[name].suspect for name in makers if errors.get(name, entry) is not entry)
 
 

@@ -19,8 +19,12 @@ def first_divergence(job: CompareGraphs) -> Blame:
     if values.stuck:
         return Blame([node_culprit(values.stuck)])
     right = {name for name, sketch in values.sketches.items() if sketch in known}
-    vouched = {node.name for node in walk.needed(cutter.nodes, (n for n in right if values.sketches[n].is_float))[0]}
-    stray = [node for node in cutter.nodes if right.isdisjoint(node.output) and node.name not in vouched]
+    vouched = {
+        walk.name(node) for node in walk.needed(cutter.nodes, (n for n in right if values.sketches[n].is_float))[0]
+    }
+    stray = [
+        node for node in cutter.nodes if right.isdisjoint(walk.names(node.outputs)) and walk.name(node) not in vouched
+    ]
     cone = walk.needed(stray, cutter.outputs)[0]
     floats = [node for node in cone if any(values.sketches[name].is_float for name in cutter.visible([node]))]
     return Blame([node_culprit(node) for node in (floats or cone)[:1]])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from onnx import TensorProto
+from onnx_ir import DataType
 
 from parity.core.arrays import save_arrays
 from parity.core.inputs import Inputs
@@ -59,7 +59,7 @@ def test_small_pieces_find_what_one_piece_does(tmp_path, monkeypatch):
         [square] c = Mul(b, b) d = Sqrt(c) y = Sub(d, a)
     }"""
     fp32 = tmp_path / adopt.adopt(write_graph(tmp_path / "model.onnx", text), tmp_path, {}, tmp_path).name
-    graph = files.save(halves.convert(files.load(fp32), tmp_path, TensorProto.FLOAT16, []), tmp_path)
+    graph = files.save(halves.convert(files.load(fp32), tmp_path, DataType.FLOAT16, []), tmp_path)
     save_arrays(tmp_path / "0", {"x": np.linspace(1, 400, 64, dtype=np.float32)})
     teacher, student = (Runtime.of(Target(provider=name, optimize=False)) for name in ("cpu", "emulated"))
     job = OwnErrors(

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnx_ir as ir
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -105,7 +106,7 @@ def test_a_graphs_inputs_are_matched_by_name_else_in_order(tmp_path, signature, 
     sample = {"a": np.ones(2, np.float32), "ids.0": np.ones(3, np.int32), "b": np.ones(2, np.float32)}
     save_arrays(tmp_path / "0", sample)
     model = onnx.helper.make_model(onnx.parser.parse_graph(f"g ({signature}) => (float y) {{ }}"))
-    binding = Binding(model, Inputs(tmp_path, 1, list(sample), [], {}, ""))
+    binding = Binding(ir.from_proto(model), Inputs(tmp_path, 1, list(sample), [], {}, ""))
     assert [binding.sources[info.name] for info in model.graph.input] == sources
     assert {feed.dtype for feed in binding.feeds(sample).values()} <= {np.dtype("float32"), np.dtype("int64")}
 

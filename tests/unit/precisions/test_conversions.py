@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from onnx import TensorProto
+from onnx_ir import DataType
 from onnxruntime.transformers.float16 import convert_np_to_float16
 
 from parity.core.failures import Failure
-from parity.graph import adopt, files, walk
+from parity.graph import adopt, files
 from parity.precisions import halves
 from parity.providers.base import Target
 from parity.providers.emulated import EmulatedSession
@@ -33,7 +33,7 @@ IN_A_LOOP = """(float[n] x) => (float[n] y) {
 }"""
 
 
-def converted(folder, text, kind=TensorProto.FLOAT16, kept=(), **options):
+def converted(folder, text, kind=DataType.FLOAT16, kept=(), **options):
     graph = adopt.adopt(write_graph(folder / "model.onnx", text, **options), folder, {}, folder)
     return files.save(halves.convert(files.load(folder / graph.name), folder, kind, kept), folder)
 
@@ -58,7 +58,7 @@ def test_only_keeping_both_nodes_avoids_the_overflow(tmp_path, text, kept, resul
 
 
 def test_bf16_has_the_range_and_not_the_digits(tmp_path):
-    path = converted(tmp_path, ROOT_OF_SQUARE, TensorProto.BFLOAT16)
+    path = converted(tmp_path, ROOT_OF_SQUARE, DataType.BFLOAT16)
     assert adopt.native_precision(files.load(path)) == "bf16"
     assert run(path, [300, 257]).tolist() == [300, 256]
 
@@ -79,7 +79,7 @@ def test_large_weights_are_converted_on_disk(tmp_path):
 
 @given(arrays(np.float32, st.integers(1, 8), elements=st.floats(width=32)))
 def test_weights_are_rounded_exactly_as_onnx_runtimes_converter_does(array):
-    assert np.array_equal(halves._narrow(array, TensorProto.FLOAT16), convert_np_to_float16(array), equal_nan=True)
+    assert np.array_equal(halves._narrow(array, DataType.FLOAT16), convert_np_to_float16(array), equal_nan=True)
 
 
 @pytest.mark.parametrize(
@@ -108,10 +108,25 @@ def test_a_broken_weights_file_is_named(tmp_path, content, message):
         adopt.adopt(path, tmp_path, {}, tmp_path)
 
 
-def test_nodes_out_of_order_are_sorted():
-    model = onnx.parser.parse_graph("g (float x) => (float y) { y = Add(a, b) b = Neg(a) a = Abs(x) }")
-    walk.sort_nodes(model)
-    assert [node.op_type for node in model.node] == ["Abs", "Neg", "Add"]
+def test_nodes_out_of_order_are_sorted(tmp_path):
+    path = converted(tmp_path, "(float[n] x) => (float[n] y) { y = Add(a, b) b = Sqrt(a) a = Abs(x) }")
+    onnx.checker.check_model(path)
+    assert run(path, [-4]) == 6
+
+
+def test_sparse_weights_are_kept(tmp_path):
+    model = onnx.load(write_graph(tmp_path / "m.onnx", "(float[3] x) => (float[3] y) { y = Mul(x, w) }"))
+    values, at = onnx.numpy_helper.from_array(np.float32([5]), "w"), onnx.numpy_helper.from_array(np.array([1]))
+    model.graph.sparse_initializer.append(onnx.helper.make_sparse_tensor(values, at, [3]))
+    onnx.save(model, tmp_path / "m.onnx")
+    graph = adopt.adopt(tmp_path / "m.onnx", tmp_path, {}, tmp_path)
+    assert run(tmp_path / graph.name, [1, 1, 1]).tolist() == [0, 5, 0]
+
+
+def test_a_name_that_two_nodes_write_is_named(tmp_path):
+    path = write_graph(tmp_path / "m.onnx", "(float[3] x) => (float[3] twice) { twice = Neg(x) twice = Abs(x) }")
+    with pytest.raises(Failure, match=r"not a valid ONNX graph.*twice"):
+        adopt.read(path)
 
 
 def test_a_weight_that_stays_in_fp32_keeps_its_type(tmp_path):
