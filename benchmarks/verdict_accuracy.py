@@ -3,7 +3,7 @@
     python -m benchmarks.verdict_accuracy [--seeds 0,1] [--model NAME ...] [--providers A,B]
 
 Each model is run on each provider and precision. A cell in which a person would see nothing is healthy. Faults are
-then planted in its outputs and in its graph, and those count that a person would see: see planted/sight.py.
+then planted in its outputs and in its graph, and those count that a person would plainly see: see planted/sight.py.
 Needs the `dev` dependency group, and downloads about 500 MB of weights for the models that are not `shapes-*`.
 """
 
@@ -20,7 +20,7 @@ import onnx
 from tabulate import tabulate
 
 from benchmarks.planted import faults, shapes
-from benchmarks.planted.sight import SEES
+from benchmarks.planted.sight import PLAINNESS
 from parity.compare.judge import judge
 from parity.compare.pairs import Pair
 from parity.config.load import spec_from
@@ -74,7 +74,7 @@ MODELS = {
 @dataclass(frozen=True)
 class Case:
     kind: str
-    """`healthy`, `damaged` by its precision, or with a fault planted in its `outputs` or its `graph`."""
+    """`healthy`, `borderline` or `damaged` as it is, or with a fault planted in its `outputs` or its `graph`."""
     precision: str
     what: str
     status: str
@@ -82,7 +82,7 @@ class Case:
 
     @property
     def is_mistake(self) -> bool:
-        return self.status == ("fail" if self.kind == "healthy" else "pass")
+        return self.kind != "borderline" and self.status == ("fail" if self.kind == "healthy" else "pass")
 
 
 def measure(seed: int, names: Sequence[str], providers: Sequence[str]) -> Iterator[Case]:
@@ -110,27 +110,28 @@ def _of_one_model(model: Model, kind: str, providers: Sequence[str]) -> Iterator
         except Failure as failure:
             print(f"{where} did not run: {failure}", file=sys.stderr)
             continue
-        state = "damaged" if _is_seen(kind, trial.pairs) else "healthy"
+        plainness = _plainness(kind, trial.pairs)
+        state = "healthy" if plainness < 0.25 else "borderline" if plainness < 1 else "damaged"
         yield Case(state, precision, where, trial.verdict.status, trial.verdict.reason)
         if trial.verdict.status == "pass" and state == "healthy":
             for name, pairs in _with_wrong_outputs(kind, trial.pairs, random):
                 verdict = judge(pairs, precision, model.spec.outputs, model.rerun)
                 yield Case("outputs", precision, f"{where}: {name}", verdict.status, verdict.reason)
             for name, wrong in _with_wrong_graphs(model, trial, random) if provider in PROVIDERS[:2] else ():
-                if _is_seen(kind, wrong.pairs):
+                if _plainness(kind, wrong.pairs) >= 1:
                     yield Case("graph", precision, f"{where}: {name}", wrong.verdict.status, wrong.verdict.reason)
         trial.discard()
 
 
-def _is_seen(kind: str, pairs: Sequence[Pair]) -> bool:
-    return any(not pair.result or SEES[kind](pair.result, pair.reference) for pair in pairs)
+def _plainness(kind: str, pairs: Sequence[Pair]) -> float:
+    return max(PLAINNESS[kind](pair.result, pair.reference) if pair.result else np.inf for pair in pairs)
 
 
 def _with_wrong_outputs(kind: str, pairs: list[Pair], random: np.random.Generator) -> Iterator[tuple[str, list[Pair]]]:
     at = int(random.integers(len(pairs)))
     stale = ("it is the previous sample's", pairs[at - 1].result)
     for name, outputs in (stale, *faults.in_outputs(kind, pairs[at].result, random)):
-        if SEES[kind](outputs, pairs[at].reference):
+        if PLAINNESS[kind](outputs, pairs[at].reference) >= 1:
             yield f"in sample {at}, {name}", [*pairs[:at], replace(pairs[at], result=outputs), *pairs[at + 1 :]]
 
 
@@ -156,7 +157,8 @@ def summary(cases: Sequence[Case]) -> str:
     rows = [*(row(each, [case for case in cases if case.precision == each]) for each in precisions), row("All", cases)]
     headers = ["Precision", "False alarms", "Missed in outputs", "Missed in graphs", "Missed damage"]
     unsure = sum(case.status == "inconclusive" for case in cases)
-    return f"{tabulate(rows, headers, tablefmt='github')}\n\n{unsure} were inconclusive."
+    borderline = dict(Counter(case.status for case in cases if case.kind == "borderline"))
+    return f"{tabulate(rows, headers, tablefmt='github')}\n\nInconclusive: {unsure}. Borderline: {borderline}."
 
 
 def main() -> None:
@@ -168,7 +170,7 @@ def main() -> None:
     for seed in args.seeds.split(","):
         for case in measure(int(seed), args.model or list(MODELS), args.providers.split(",")):
             cases.append(case)
-            if case.is_mistake or case.kind == "damaged":
+            if case.is_mistake or case.kind in ("borderline", "damaged"):
                 mark = "MISTAKE " * case.is_mistake
                 print(f"{mark}{case.kind}, {case.status}: {case.what}. {case.reason}", file=sys.stderr, flush=True)
     print(summary(cases))

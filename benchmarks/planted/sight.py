@@ -1,4 +1,7 @@
-"""Whether a person would see a difference, for each kind of output. No rule here knows of a precision or a budget."""
+"""How plain a difference is to a person, for each kind of output. No rule here knows of a precision or a budget.
+
+From 1 up it is plainly a fault, as each rule's first line describes. Under a quarter it is plainly none.
+"""
 
 from collections.abc import Callable
 
@@ -15,40 +18,38 @@ def rows(values: Array) -> Array:
     return values.reshape(-1, values.shape[-1]).astype(np.float64)
 
 
-def _classes(got: Array, want: Array) -> bool:
+def _classes(got: Array, want: Array) -> float:
     """A prediction changes to a class that PyTorch held to be less than half as likely."""
     got, want = rows(got), rows(want)
     logits = np.log(want.clip(min=1e-30)) if want.min() >= 0 else want
-    return bool((logits.max(1) - logits[np.arange(len(got)), got.argmax(1)] > np.log(2)).any())
+    return float((logits.max(1) - logits[np.arange(len(got)), got.argmax(1)]).max() / np.log(2))
 
 
-def _vectors(got: Array, want: Array) -> bool:
+def _vectors(got: Array, want: Array) -> float:
     """A token's or a position's vector is off by half its length."""
     got, want = rows(got), rows(want)
     length = np.linalg.norm(want, axis=1)
-    return bool((np.linalg.norm(got - want, axis=1) > np.maximum(length, np.median(length)) / 2).any())
+    return float((2 * np.linalg.norm(got - want, axis=1) / np.maximum(length, np.median(length))).max())
 
 
-def _ranking(got: Array, want: Array) -> bool:
+def _ranking(got: Array, want: Array) -> float:
     """The best class is no longer among the first five, or half of the list is gone."""
-    return any(
-        best[0] not in ours[:5] or np.isin(best, ours).mean() <= 0.5 for ours, best in zip(got, want, strict=True)
-    )
+    both = zip(got.tolist(), want.tolist(), strict=True)
+    return max(max([*ours, best[0]].index(best[0]) / 5, 2 - 2 * np.isin(best, ours).mean()) for ours, best in both)
 
 
-def _labels(got: Array, want: Array) -> bool:
+def _labels(got: Array, want: Array) -> float:
     """A patch of three pixels by three changes class, which is more than a ragged edge."""
-    return bool(binary_erosion(got != want, np.ones((1, 3, 3))).any())
+    return sum(binary_erosion(got != want, np.ones((1, side, side))).any() for side in (2, 3)) / 2
 
 
-def _raw(got: Array, want: Array) -> bool:
-    """A score changes by 0.15, or a confident box moves by a third of its size."""
-    confident = want[:, 4:].max(1) > 0.5
-    moved = np.abs(got - want)[:, :4].max(1) > (want[:, 2] - want[:, 0]) / 3
-    return bool((np.abs(got - want)[:, 4:] > 0.15).any() or (moved & confident).any())
+def _raw(got: Array, want: Array) -> float:
+    """A score changes by a quarter, or a confident box moves by a third of its size."""
+    moved = 3 * np.abs(got - want)[:, :4].max(1) / (want[:, 2] - want[:, 0])
+    return float(moved[want[:, 4:].max(1) > 0.5].max(initial=4 * np.abs(got - want)[:, 4:].max()))
 
 
-def _boxes(got: Arrays, want: Arrays) -> bool:
+def _boxes(got: Arrays, want: Arrays) -> float:
     """A box well over the threshold has no partner of its own with its label, near its place and near its score."""
 
     def unpartnered(these: Arrays, those: Arrays) -> bool:
@@ -63,18 +64,18 @@ def _boxes(got: Arrays, want: Arrays) -> bool:
             free[partners[:1]] = False
         return False
 
-    return unpartnered(got, want) or unpartnered(want, got)
+    return float(unpartnered(got, want) or unpartnered(want, got))
 
 
-def _of_the_first(rule: Callable[[Array, Array], bool]) -> Callable[[Arrays, Arrays], bool]:
-    def sees(got: Arrays, want: Arrays) -> bool:
+def _of_the_first(rule: Callable[[Array, Array], float]) -> Callable[[Arrays, Arrays], float]:
+    def plainness(got: Arrays, want: Arrays) -> float:
         name = next(iter(want))
-        return not np.isfinite(got[name]).all() or rule(got[name], want[name])
+        return rule(got[name], want[name]) if np.isfinite(got[name]).all() else np.inf
 
-    return sees
+    return plainness
 
 
-SEES: dict[str, Callable[[Arrays, Arrays], bool]] = {
+PLAINNESS: dict[str, Callable[[Arrays, Arrays], float]] = {
     "classes": _of_the_first(_classes),
     "vectors": _of_the_first(_vectors),
     "ranking": _of_the_first(_ranking),

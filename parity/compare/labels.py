@@ -43,18 +43,19 @@ def judge_labels(sample: Sample, found: Measurement, budget: Budget) -> Flips:
     damage, limit = count / reference.size, max(budget.flips, min(2 / reference.size, 1))
     if _is_ranking(reference) and _is_ranking(result):
         meaning, flipped = "ranks", flipped[~_tied_in_scores(sample, flipped, budget)]
-        damage = float((~_among(result, reference).flat[flipped]).sum() / reference.size)
+        damage = float((_places(result, reference).flat[flipped] == reference.shape[-1]).sum() / reference.size)
     elif damage > limit and found.body.relative <= budget.relative:
         meaning, damage, limit = "amounts", found.body.relative, budget.relative
     if damage > limit:
         return Flips(count, count, damage, limit)
     left = flipped
+    shifts = _shifts(result, reference) if meaning == "ranks" else np.zeros(0)
     for attempt, runs in enumerate(breaking_ties(sample.rerun, budget) if len(left) else ()):
         if not attempt and too_many(len(left), max(count_differing(run, reference) for run in runs)):
             break
         for run in runs:
             got, want, again = result.flat[left], reference.flat[left], run.flat[left]
-            same = again != want if meaning == "ranks" else again == got
+            same = _shifts(run, reference)[left] >= shifts[left] if meaning == "ranks" else again == got
             if meaning == "amounts":
                 same |= (want < got) & (got < again) | (again < got) & (got < want)
             left = left[~same]
@@ -68,10 +69,20 @@ def _is_ranking(values: Array) -> bool:
     return values.ndim > 0 and values.shape[-1] > 1 and bool((np.diff(np.sort(widen(values))) != 0).all())
 
 
-def _among(values: Array, others: Array) -> Array:
-    """Whether each value stands anywhere in the same row of the others."""
-    rows = zip(values.reshape(-1, values.shape[-1]), others.reshape(-1, values.shape[-1]), strict=True)
-    return np.array([np.isin(ours, theirs) for ours, theirs in rows])
+def _places(values: Array, others: Array) -> Array:
+    """Where each value stands in the same row of the others, or one past its end."""
+    width = values.shape[-1]
+    places = []
+    for ours, theirs in zip(values.reshape(-1, width).tolist(), others.reshape(-1, width).tolist(), strict=True):
+        known = {value: place for place, value in enumerate(theirs)}
+        places.append([known.get(value, width) for value in ours])
+    return np.array(places)
+
+
+def _shifts(ranking: Array, reference: Array) -> Array:
+    """For each place, flat: how far its entry has come or its former entry has gone, whichever is further."""
+    own = np.arange(reference.shape[-1])
+    return np.asarray(np.abs([_places(ranking, reference) - own, _places(reference, ranking) - own]).max(0).reshape(-1))
 
 
 def _tied_in_scores(sample: Sample, flipped: Array, budget: Budget) -> Array:

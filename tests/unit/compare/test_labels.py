@@ -127,3 +127,11 @@ def test_an_8_bit_image_may_be_a_level_off_where_rounding_makes_it_so():
     assert verdict(model(pixels), model(pixels.astype(np.float16)), "fp16", reruns).status == "pass"
     assert verdict(model(pixels), model(np.rint(pixels)), "fp16", reruns).status == "fail"
     assert verdict(model(pixels), model(pixels)[..., ::-1], "fp16", reruns).status == "fail"
+
+
+@pytest.mark.parametrize(
+    ("result", "status"), [([1, 0, 2, 3, 4, 5], "pass"), ([9, 1, 2, 3, 4, 5], "fail"), ([5, 4, 3, 2, 1, 0], "fail")]
+)
+def test_an_entry_of_a_ranking_moves_no_further_than_in_a_rerun(result, status):
+    reruns = FixedReruns(np.array([1, 0, 3, 2, 5, 4]))
+    assert verdict(np.arange(6), np.array(result), "bf16", reruns).status == status
