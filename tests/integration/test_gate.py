@@ -85,7 +85,7 @@ GREEN = {
     "old-refusal": (model("baked-batch"),) * 2,
     "old-dtype": (model("double"),) * 2,
     "other-inputs-that-pass": (model("large-inputs"), model("large-inputs", reach=(-5, 5))),
-    "old-error-on-other-inputs": (model(error=0.1), model(error=0.1, reach=(-5, 5))),
+    "old-error-on-other-inputs": (model(error=0.1), model(error=0.1, reach=(-1, 1.2))),
     "always-only-nan": (model("dead"),) * 2,
 }
 
