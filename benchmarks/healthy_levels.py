@@ -67,24 +67,11 @@ def distilgpt2_samples() -> Iterator[dict[str, Any]]:
     return _tokenised(DISTILGPT2)
 
 
-def unet(encoder: str, classes: int) -> Any:
-    """Untrained, with BatchNorm statistics taken from noise. It amplifies rounding far more than trained models do."""
-    import segmentation_models_pytorch as smp
-    import torch
-
-    model = smp.Unet(encoder, encoder_weights=None, classes=classes).train()
-    for layer in model.modules():
-        if isinstance(layer, torch.nn.BatchNorm2d):
-            layer.momentum = None
-    with torch.no_grad():
-        model(torch.randn(2, 3, 256, 256))
-    return model
-
-
 def _entry(factory: str, task: str, side: int | None = None, **kwargs: object) -> dict[str, object]:
     here = Path(__file__).resolve()
     inputs = {"inputs": {"x": {"shape": [1, 3, side, side]}}} if side else {"samples": f"{here}:{factory}_samples"}
-    return {"factory": f"{here}:{factory}", "kwargs": kwargs, "outputs": {"*": {"task": task}}, **inputs}
+    file = here.parents[1] / "tests/cases/real/models.py" if factory == "unet" else here
+    return {"factory": f"{file}:{factory}", "kwargs": kwargs, "outputs": {"*": {"task": task}}, **inputs}
 
 
 CONFIG = {

@@ -1,4 +1,7 @@
-"""Every error that ends a command, with its exit code. A message names the cause and the remedy."""
+"""Every error that ends a command, with its exit code. A message names the cause and the remedy.
+
+Callers of the Python API catch these, so the module keeps its place.
+"""
 
 from enum import IntEnum
 

@@ -129,7 +129,7 @@ def test_code_that_asks_for_cuda_gets_it_and_so_does_amp(tmp_path, provider):
 def test_the_b2_unet(tmp_path, provider, record_property):
     """Its fp16 `ReduceMean` over 256 × 256 is wrong on CUDA and on WebGPU."""
     model = {
-        "factory": f"{MODELS}:unet",
+        "factory": f"{ROOT / 'tests/cases/real/models.py'}:unet",
         "kwargs": {"encoder": "timm-efficientnet-b2", "classes": 5},
         "inputs": {"x": {"shape": [1, 3, 512, 512]}},
         "outputs": {"*": {"task": "segmentation"}},

@@ -26,7 +26,7 @@ def library():
 def graphs(library, tmp_path_factory):
     folder = tmp_path_factory.mktemp("unet")
     model = {
-        "factory": f"{ROOT / 'tests' / 'support' / 'gpu_models.py'}:unet",
+        "factory": f"{ROOT / 'tests/cases/real/models.py'}:unet",
         "kwargs": {"encoder": "timm-efficientnet-b0", "classes": 2, "size": 64},
         "inputs": {"x": {"shape": ["batch", 3, 64, 64]}},
     }

@@ -4,22 +4,6 @@ import torch
 from torch import nn
 
 
-def _calibrated(model, size):
-    """BatchNorm's statistics are measured, so that activations have a trained model's size."""
-    for module in model.train().modules():
-        if isinstance(module, nn.BatchNorm2d):
-            module.momentum = None
-    with torch.no_grad():
-        model(torch.randn(2, 3, size, size))
-    return model
-
-
-def unet(encoder, classes, size=256):
-    import segmentation_models_pytorch as smp
-
-    return _calibrated(smp.Unet(encoder, encoder_weights=None, classes=classes), size)
-
-
 def resnet():
     from torchvision.models import resnet18
 

@@ -28,7 +28,7 @@ def minilm_samples():
     return [dict(tokenizer(batch, padding=True, return_tensors="pt")) for batch in SENTENCES]
 
 
-def unet(encoder, classes):
+def unet(encoder, classes, size=256):
     """Random weights, with BatchNorm statistics measured so that activations have a trained model's size."""
     import segmentation_models_pytorch as smp
 
@@ -37,7 +37,7 @@ def unet(encoder, classes):
         if isinstance(module, nn.BatchNorm2d):
             module.momentum = None
     with torch.no_grad():
-        model(torch.randn(2, 3, 256, 256))
+        model(torch.randn(2, 3, size, size))
     return model
 
 

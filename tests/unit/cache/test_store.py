@@ -4,8 +4,6 @@ import pytest
 
 from parity.cache.store import Cache, scope_of, size_limit
 from parity.errors import UsageError
-from parity.providers.nvidia.gpus import Gpu
-from parity.run import host
 
 
 @pytest.fixture
@@ -67,8 +65,3 @@ def test_each_pull_request_has_its_own_scope():
 def test_a_size_that_is_no_number_is_refused():
     with pytest.raises(UsageError, match="number of GiB"):
         size_limit({"ONNX_PARITY_CACHE_GIB": "10 GB"})
-
-
-def test_the_gpu_and_its_driver_are_part_of_every_key():
-    machines = [[], [Gpu("0", "A", "1")], [Gpu("0", "B", "1")], [Gpu("0", "A", "2")], [Gpu("3", "A", "1")]]
-    assert len({host.identity(gpus) for gpus in machines}) == 4

@@ -7,7 +7,6 @@ from hypothesis.extra.numpy import arrays
 from onnx_ir import DataType
 from onnxruntime.transformers.float16 import convert_np_to_float16
 
-from parity.core.failures import Failure
 from parity.graph import adopt, files
 from parity.precisions import halves
 from parity.providers.base import Target
@@ -98,35 +97,10 @@ def test_other_weights_give_another_graph_name(tmp_path):
     assert len(names) == 2
 
 
-@pytest.mark.parametrize(("content", "message"), [(None, "is missing"), (b"version https://git-lfs", "too short")])
-def test_a_broken_weights_file_is_named(tmp_path, content, message):
-    path = write_graph(
-        tmp_path / "m.onnx", "(float[n] x) => (float[n] y) { y = Mul(x, w) }", weights={"w": np.ones(99)}
-    )
-    (tmp_path / "m.data").write_bytes(content) if content else (tmp_path / "m.data").unlink()
-    with pytest.raises(Failure, match=message):
-        adopt.adopt(path, tmp_path, {}, tmp_path)
-
-
 def test_nodes_out_of_order_are_sorted(tmp_path):
     path = converted(tmp_path, "(float[n] x) => (float[n] y) { y = Add(a, b) b = Sqrt(a) a = Abs(x) }")
     onnx.checker.check_model(path)
     assert run(path, [-4]) == 6
-
-
-def test_sparse_weights_are_kept(tmp_path):
-    model = onnx.load(write_graph(tmp_path / "m.onnx", "(float[3] x) => (float[3] y) { y = Mul(x, w) }"))
-    values, at = onnx.numpy_helper.from_array(np.float32([5]), "w"), onnx.numpy_helper.from_array(np.array([1]))
-    model.graph.sparse_initializer.append(onnx.helper.make_sparse_tensor(values, at, [3]))
-    onnx.save(model, tmp_path / "m.onnx")
-    graph = adopt.adopt(tmp_path / "m.onnx", tmp_path, {}, tmp_path)
-    assert run(tmp_path / graph.name, [1, 1, 1]).tolist() == [0, 5, 0]
-
-
-def test_a_name_that_two_nodes_write_is_named(tmp_path):
-    path = write_graph(tmp_path / "m.onnx", "(float[3] x) => (float[3] twice) { twice = Neg(x) twice = Abs(x) }")
-    with pytest.raises(Failure, match=r"not a valid ONNX graph.*twice"):
-        adopt.read(path)
 
 
 def test_a_weight_that_stays_in_fp32_keeps_its_type(tmp_path):

@@ -64,7 +64,7 @@ def test_progress_counts_each_cell_once_across_threads(capsys):
 
 def test_progress_is_live_on_a_terminal_and_gives_the_cursor_back():
     program = (
-        "from parity.report.terminal import Progress; from tests.support.reports import cell\n"
+        "from parity.report.progress import Progress; from tests.support.reports import cell\n"
         "with Progress() as progress: progress.expect(2); progress.step('[/x]', 'exporting'); progress.finished(cell())"
     )
     ours, theirs = pty.openpty()

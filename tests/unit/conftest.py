@@ -1,3 +1,5 @@
+"""Real repositories, for the tests of `baseline` and `action`."""
+
 import os
 from pathlib import Path
 
