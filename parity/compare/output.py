@@ -13,7 +13,7 @@ from parity.compare.floats import FloatVerdict, invisible, judge_floats
 from parity.compare.labels import holds_labels, judge_labels
 from parity.compare.metrics import Measurement, count_differing, count_outside
 from parity.compare.pairs import Fault, Outcome, Sample
-from parity.compare.scores import Task, count_decisive
+from parity.compare.scores import TaskJudge, count_decisive
 from parity.compare.segmentation import Segmentation
 from parity.config.output_rules import elementwise, sets_tolerance
 from parity.config.schema import OutputRule
@@ -161,8 +161,8 @@ class OutputJudge:
                 "so it was judged as a plain tensor."
             )
 
-    def _task(self) -> Task | None:
-        tasks: dict[str | None, Task] = {
+    def _task(self) -> TaskJudge | None:
+        tasks: dict[str | None, TaskJudge] = {
             "classification": Classification(),
             "segmentation": Segmentation(),
             "embedding": Embedding(self.budget),

@@ -59,7 +59,7 @@ class Observation:
     """The reference is a picture, not one flat colour."""
 
 
-class Task(Protocol):
+class TaskJudge(Protocol):
     def observe(self, sample: Sample, found: Measurement) -> Observation | None:
         """None when the task does not fit the output."""
 

@@ -59,6 +59,12 @@ class Crashed(Failure):
     kind = "crash"
 
 
+class Unfinished(Failure):
+    """The run stopped before it came to this cell."""
+
+    kind = "unfinished"
+
+
 class Rejected(Failure):
     """An exporter, a converter or a runtime will not take the model. Only such a failure can be an old one."""
 

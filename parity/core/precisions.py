@@ -18,7 +18,7 @@ class PrecisionRow:
     budget: Budget
     spellings: tuple[str, ...] = ()
     conversion: str | None = None
-    """The function that derives its graph from the fp32 graph: see `precisions.jobs.Conversion`."""
+    """The function that derives its graph from the fp32 graph: see `precisions.convert.Conversion`."""
     calibrated: bool = False
     """The conversion needs samples."""
     torch_dtype: str | None = None

@@ -1,13 +1,13 @@
 """The table of providers. The config, the plan, `doctor`, the Action and the manual all read it."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 from parity.core.names import canonical
 from parity.core.precisions import PRECISIONS, Format, Precision
 from parity.core.words import listed
 
-_EVERY_FORMAT: tuple[Format, ...] = ("fp32", "tf32", "fp16", "bf16", "int8")
+_EVERY_FORMAT: tuple[Format, ...] = get_args(Format)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +21,7 @@ class ProviderRow:
     formats: tuple[Format, ...]
     spellings: tuple[str, ...] = ()
     package: str | None = None
-    """What it imports beside ONNX Runtime. The extra that has the provider's name installs it."""
+    """What it imports beside ONNX Runtime, and that package's name. The extra of the provider's name installs it."""
     by_default: bool = False
     """It runs where the config names no provider, if the machine has it."""
     nvidia: str | None = None

@@ -43,8 +43,8 @@ def decided(report: Report) -> Report:
     return report.model_copy(update={"verdict": "pass" if exit_code(report) == ExitCode.PASS else "fail"})
 
 
-def settled(report: Report) -> Report:
-    """The report with a verdict that agrees with the  Where the two disagree, the failure wins."""
+def reconciled(report: Report) -> Report:
+    """For a stored report: one whose verdict agrees with the gate. Where the two disagree, the failure wins."""
     if report.verdict == "fail" and exit_code(report) == ExitCode.PASS:
         why = "The stored verdict is `fail`, but no cell accounts for it. Run the check again."
         report = report.model_copy(update={"incomplete": [why]})

@@ -114,7 +114,7 @@ class Export(Job[ExportResult]):
     source: str
     """An exporter's name, an .onnx file or a function."""
     precision: Precision
-    """Its row says whether to convert the model first, or to export under autocast."""
+    """Its row says whether to convert the model first, or to export under autocast. fp32 leaves the model as it is."""
     folder: Path
     key: str = "export"
     optimize: bool = True

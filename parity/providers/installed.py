@@ -8,10 +8,11 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
+from parity.core.providers import PROVIDERS
 from parity.errors import MachineError
 
 _DISTRIBUTIONS = re.compile(
-    r"onnx(-parity|-ir|script|runtime(-gpu|-ep-\w+)?)?|torch|numpy|openvino"
+    r"onnx(-parity|-ir|script|runtime(-gpu|-ep-\w+)?)?|torch|numpy"
     r"|(tensorrt(-rtx)?|nvidia-cudnn|nvidia-cublas)(-cu\d+)?(-libs)?"
 )
 
@@ -23,8 +24,9 @@ def _named() -> Iterator[tuple[str, metadata.Distribution]]:
 @cache
 def _distributions() -> dict[str, str]:
     found: dict[str, str] = {}
+    of_providers = {row.package.replace("_", "-") for row in PROVIDERS.values() if row.package}
     for name, distribution in _named():
-        if _DISTRIBUTIONS.fullmatch(name):
+        if _DISTRIBUTIONS.fullmatch(name) or name in of_providers:
             found.setdefault(name, distribution.version)
     return dict(sorted(found.items()))
 

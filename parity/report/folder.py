@@ -12,7 +12,7 @@ from parity.core.failures import own_fault
 from parity.core.files import write_atomically
 from parity.core.report import Report
 from parity.errors import MachineError, UsageError
-from parity.gate.decision import settled
+from parity.gate.decision import reconciled
 from parity.report import attachments, html, junit, markdown
 from parity.report.load import load_report
 
@@ -38,7 +38,7 @@ _logger = logging.getLogger(__name__)
 
 def write_report(report: Report, out: Path) -> None:
     """Whatever stops this, each file that is left is whole and is this report's."""
-    report = settled(report)
+    report = reconciled(report)
     _remove(out / name for name in _FILES)
     for name, render in _FILES.items():
         try:

@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 from parity.core.report import Cell, Report
 from parity.core.words import figure
 from parity.gate import states
-from parity.gate.decision import settled
+from parity.gate.decision import reconciled
 from parity.report import causes, depth, figures, headline, matrix, pictures, remarks
 from parity.report.escape import one_line, printable, spans
 
@@ -18,7 +18,7 @@ _SHADES = ((0.01, "heat-0", "under 1%"), (0.1, "heat-1", "10%"), (0.5, "heat-2",
 
 
 def render(report: Report) -> str:
-    report = settled(report)
+    report = reconciled(report)
     anchors = {id(cell): f"cell-{index}" for index, cell in enumerate(report.cells)}
     found = causes.causes(report.cells, report)
     links = anchors | {id(cell): f"cause-{index}" for index, cause in enumerate(found) for cell in cause.cells}
@@ -30,7 +30,7 @@ def render(report: Report) -> str:
 
 def fragment(report: Report) -> str:
     """Styled inline and in the notebook's own colours, so that it changes nothing around it."""
-    report = settled(report)
+    report = reconciled(report)
     page = _templates().get_template("fragment.html.j2")
     return page.render(report=report, causes=causes.causes(report.cells, report))
 

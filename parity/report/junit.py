@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from parity import gate
 from parity.core.report import Cell, Report
-from parity.gate.decision import settled
+from parity.gate.decision import reconciled
 from parity.gate.states import CellState, state_of
 from parity.report import remarks, terminal
 from parity.report.causes import by_model
@@ -17,7 +17,7 @@ _COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipp
 
 
 def render(report: Report) -> str:
-    report = settled(report)
+    report = reconciled(report)
     root = Element("testsuites", name="onnx-parity", time=_time(report.seconds))
     for model, own in by_model(report).items():
         SubElement(root, "testsuite", name=_attribute(model)).extend([_case(cell, own) for cell in own.cells])

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from parity.core.report import SCHEMA_VERSION, Report
 from parity.errors import UsageError
-from parity.gate.decision import settled
+from parity.gate.decision import reconciled
 from parity.report.escape import log_text, one_line
 
 MAX_BYTES = 64 * 2**20
@@ -17,7 +17,7 @@ _REMEDY = "Give the report.json that `onnx-parity check` or `merge` wrote."
 def load_report(path: Path | str) -> Report:
     """The report, with a verdict that its cells bear out. Raises UsageError."""
     try:
-        return settled(_parse(_read(Path(path))))
+        return reconciled(_parse(_read(Path(path))))
     except UsageError as error:
         raise UsageError(log_text(one_line(f"{path} {error}", 2000))) from None
 

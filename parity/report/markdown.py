@@ -7,7 +7,7 @@ from urllib.parse import quote
 from parity import gate
 from parity.core.report import Cell, Report
 from parity.core.words import counted
-from parity.gate.decision import settled
+from parity.gate.decision import reconciled
 from parity.gate.states import CellState, by_urgency, state_of
 from parity.report import remarks, tables
 from parity.report.causes import Cause, causes
@@ -36,7 +36,7 @@ _ROOMS = (_Room(20, 5, 10), _Room(10, 2, 6), _Room(5, 1, 3), _Room(3, 0, 2), _Ro
 
 def render(report: Report, *, limit: int = 65_000, artifact_url: str | None = None) -> str:
     """At most `limit` bytes of UTF-8. The largest folded sections are dropped to fit, and the comment says so."""
-    report = settled(report)
+    report = reconciled(report)
     for room in _ROOMS:
         lead, folds = _lead(report, room), _folds(report, room)
         kept: list[str] = []

@@ -9,7 +9,7 @@ from tabulate import tabulate
 
 from parity.core.report import Cell, Report
 from parity.core.words import counted
-from parity.gate.decision import settled
+from parity.gate.decision import reconciled
 from parity.gate.states import CellState, by_urgency, state_of
 from parity.report import remarks
 from parity.report.causes import Cause, causes
@@ -56,7 +56,7 @@ def encodable(text: str, stream: IO[str]) -> str:
 
 
 def _lines(report: Report) -> list[Line]:
-    report = settled(report)
+    report = reconciled(report)
     verdict = headline(report)
     paragraphs = [
         [(str(verdict), f"bold {_COLOURS[verdict.tone]}"), (one_line(byline(report)), "dim")],

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from parity.cache.store import Cache
 from parity.config.project import Declared
-from parity.core.failures import own_fault
+from parity.core.failures import Unfinished, own_fault
 from parity.core.precisions import PRECISIONS
 from parity.core.providers import PROVIDERS
 from parity.core.report import UNFINISHED, Environment, Report
@@ -56,7 +56,7 @@ def run(models: Mapping[str, Declared], options: Options, base: BaseRequest | No
             stopped, traceback = own_fault(error), Attachments(options.out).traceback("run", error)
     cells = []
     for key in (key for name in models for key in results.keys[name]):
-        cell = results.cells.get(key) or key.cell("error", f"{UNFINISHED} {stopped}")
+        cell = results.cells.get(key) or key.error(Unfinished(f"{UNFINISHED} {stopped}"))
         cell.known_failure = models[key.model].spec_for(key.provider, key.precision).known_failure
         cell.traceback = cell.traceback or traceback
         cells.append(with_change(cell, None, measured=False) if base and not cell.change else cell)

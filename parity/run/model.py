@@ -164,7 +164,7 @@ class Model:
             worker.call(build, doing, self.limits())
             worker.call(AdoptSamples(self.built), doing, self.limits())
             if agreement([arrays.sample(folder / "reference", 0)], [self.reference(0)]).status == "fail":
-                raise Failure("BuiltModel a second time, the model gives other outputs.")
+                raise Failure("Built a second time, the model gives other outputs.")
             return worker.call(job, doing, self.limits())
 
     def reference(self, index: int) -> arrays.StoredArrays:
