@@ -4,6 +4,7 @@ A footprint maps each of them to a digest. Paths inside the repository are relat
 """
 
 import hashlib
+import importlib
 import os
 import sys
 import sysconfig
@@ -17,6 +18,8 @@ from parity.core.sources import is_users, library_path
 Footprint = dict[str, str]
 _EXPORTER_VARIABLES = ("TORCH", "PYTORCH", "ONNX_", "ONNXSCRIPT")
 _SYSTEM = ("/proc/", "/sys/", "/dev/", f"{sysconfig.get_path('stdlib')}/")
+_ALL_NAMES = "="
+"""No variable can have this name. It stands for the list of them all."""
 _preloaded: set[str] = set()
 
 
@@ -42,6 +45,8 @@ class Recorder:
         sys.addaudithook(self._audit)
         self._watch_environment()
         self._watch_stat()
+        self._watch_calls(os, "access")
+        self._watch_safetensors()
 
     def keys(self) -> set[str]:
         """Of all that was recorded so far, for `measure`."""
@@ -75,14 +80,38 @@ class Recorder:
             into.add(os.path.abspath(os.fsdecode(path)))  # noqa: PTH100 (resolving would call stat)
 
     def _watch_environment(self) -> None:
-        read = type(os.environ).__getitem__
+        read, names = type(os.environ).__getitem__, type(os.environ).__iter__
 
         def watched(environ: Any, name: Any) -> Any:
             if self._asked_by_user():
                 self._variables.add(os.fsdecode(name))
             return read(environ, name)
 
+        def watched_names(environ: Any) -> Any:
+            if self._asked_by_user():
+                self._variables.add(_ALL_NAMES)
+            return names(environ)
+
         type(os.environ).__getitem__ = watched  # type: ignore[method-assign]
+        type(os.environ).__iter__ = watched_names  # type: ignore[method-assign]
+
+    def _watch_safetensors(self) -> None:
+        """Native code opens its files, past the audit hook."""
+        importlib.import_module("safetensors")
+        for name, module in list(sys.modules.items()):
+            if name.partition(".")[0] == "safetensors" and "safe_open" in vars(module):
+                self._watch_calls(module, "safe_open", by_anyone=True)
+
+    def _watch_calls(self, module: Any, name: str, *, by_anyone: bool = False) -> None:
+        """Of a function whose first argument is a file."""
+        function = getattr(module, name)
+
+        def watched(*arguments: Any, **options: Any) -> Any:
+            if by_anyone or self._asked_by_user():
+                self._note(next(iter([*arguments, *options.values()]), None), self._read)
+            return function(*arguments, **options)
+
+        setattr(module, name, watched)
 
     def _watch_stat(self) -> None:
         """A file can decide a branch merely by existing."""
@@ -122,7 +151,8 @@ def measure(keys: Iterable[str], home: Path) -> Footprint:
     digests = {}
     for key in sorted(keys):
         kind, _, name = key.partition(":")
-        digests[key] = _of_path(home / name) if kind == "file" else _of_text(repr(os.environ.get(name)))
+        value = sorted(os.environ) if name == _ALL_NAMES else os.environ.get(name)
+        digests[key] = _of_path(home / name) if kind == "file" else _of_text(repr(value))
     return digests
 
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from parity.compare import views
 from parity.compare.evidence import MARGIN, rounding_explains
-from parity.compare.metrics import Gap, Measurement, measure
+from parity.compare.metrics import Gap, Measurement, count_outside, measure
 from parity.compare.pairs import Fault, Sample
 from parity.compare.views import Parts
 from parity.core.arrays import Array
 from parity.core.budgets import FP32, Budget
+from parity.core.words import percent
 
 
 @dataclass
@@ -47,9 +48,16 @@ def judge_floats(sample: Sample, found: Measurement, typical: float, budget: Bud
     over = [each.over & (each.errors > invisible(body, budget)) for each in parts]
     if judged.faults:
         # No rerun could change the verdict. The parts only tell the gate how large the failure is.
-        return FloatVerdict([*judged.faults, *_faults(sample, parts, over)])
+        return FloatVerdict([*judged.faults, *_faults(sample, parts, over), *_extent(sample, body, budget)])
     closely = _excusing(sample, budget, parts, over, parts_of)
-    return FloatVerdict(closely.faults, max(judged.excused, closely.excused))
+    extent = _extent(sample, body, budget) if closely.faults else []
+    return FloatVerdict([*closely.faults, *extent], max(judged.excused, closely.excused))
+
+
+def _extent(sample: Sample, body: Gap, budget: Budget) -> list[Fault]:
+    """The share of values that are wrong. Without it, a new fault could hide beside a larger old one."""
+    share = count_outside(sample.result, sample.reference, budget.part, budget.part * body.rms) / sample.reference.size
+    return [Fault(sample.index, "extent", f"{percent(share)} of values are wrong", share)] if share else []
 
 
 def invisible(body: Gap, budget: Budget) -> float:

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from parity.compare.evidence import breaking_ties, too_many
-from parity.compare.metrics import Measurement, count_differing, whole_numbers, widen
+from parity.compare.evidence import breaking_ties, rounding_explains, too_many
+from parity.compare.metrics import Measurement, count_differing, measure, whole_numbers, widen
 from parity.compare.pairs import Sample
 from parity.core.arrays import Array
 from parity.core.budgets import Budget
@@ -48,20 +48,33 @@ def judge_labels(sample: Sample, found: Measurement, budget: Budget) -> Flips:
         meaning, damage, limit = "amounts", found.body.relative, budget.relative
     if damage > limit:
         return Flips(count, count, damage, limit)
+    if meaning == "amounts":
+        return Flips(count, 0 if _rounds_as_much(sample, budget) else count, damage, limit)
     left = flipped
     shifts = _shifts(result, reference) if meaning == "ranks" else np.zeros(0)
     for attempt, runs in enumerate(breaking_ties(sample.rerun, budget) if len(left) else ()):
         if not attempt and too_many(len(left), max(count_differing(run, reference) for run in runs)):
             break
         for run in runs:
-            got, want, again = result.flat[left], reference.flat[left], run.flat[left]
-            same = _shifts(run, reference)[left] >= shifts[left] if meaning == "ranks" else again == got
-            if meaning == "amounts":
-                same |= (want < got) & (got < again) | (again < got) & (got < want)
+            same = (
+                _shifts(run, reference)[left] >= shifts[left]
+                if meaning == "ranks"
+                else run.flat[left] == result.flat[left]
+            )
             left = left[~same]
         if len(left) <= _UNREPRODUCED * count:
             return Flips(count, 0, damage, limit)
     return Flips(count, len(left), damage, limit)
+
+
+def _rounds_as_much(sample: Sample, budget: Budget) -> bool:
+    """For amounts, such as an image's levels: a rerun changes about as many of them, about as far."""
+
+    def moved(values: Array) -> Array:
+        gap = measure(values, sample.reference)
+        return np.array([count_differing(values, sample.reference), gap.body.rms_error, gap.max_abs])
+
+    return bool(rounding_explains(sample, budget, moved(sample.result), moved).all())
 
 
 def _is_ranking(values: Array) -> bool:

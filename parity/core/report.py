@@ -42,6 +42,7 @@ View = Literal[
     "labels",
     "boxes",
     "outlier",
+    "extent",
 ]
 """A way to measure the difference between two outputs, the most telling first. docs/verdicts.md describes each."""
 VIEWS = get_args(View)
@@ -60,6 +61,8 @@ class Finding(Record):
     """For each sample that shows it, how large it is, in a unit that depends on `kind` alone."""
     limit: float = 0.0
     """The largest size that would not have been a finding."""
+    old: bool = False
+    """The base has it too, and no smaller."""
 
 
 class CellFailure(Record):

@@ -20,6 +20,9 @@ def with_change(head: Cell, base: Cell | None, *, measured: bool, same_inputs: b
     return head.model_copy(
         update={
             "change": change,
+            "findings": [
+                each.model_copy(update={"old": _is_old(each, head, base, same_inputs)}) for each in head.findings
+            ],
             "base": BaseCell(status=base.status, reason=base.reason, outputs=base.outputs, findings=base.findings),
             "warnings": [*head.warnings, *_warnings(head, base, change)],
         }
@@ -65,6 +68,8 @@ def _is_old(finding: Finding, head: Cell, base: Cell, same_inputs: bool) -> bool
     alike = next((each.sizes for each in before if each.kind == finding.kind), None)
     # Where values fail already, chance decides in which views they show. A new view is held against the whole.
     if alike is None and not (finding.kind in VIEWS and any(each.kind in VIEWS for each in before)):
+        return False
+    if finding.kind == "extent" and alike is None:
         return False
     sizes = alike or next((each.sizes for each in before if each.kind == "whole"), {})
     return all(

@@ -70,10 +70,9 @@ def run_reference(subject: Subject, sample: Path, into: Path) -> None:
         given = ", ".join(f"{name}: {array.dtype}{list(array.shape)}" for name, array in StoredArrays(sample).items())
         key = "samples" if declared.spec.samples else "inputs"
         lone = f".{next(iter(declared.spec.inputs))}.shape" if len(declared.spec.inputs) == 1 else ""
-        message = (
-            f"the model cannot run sample {into.name} ({given}): {describe(error, subject.home)}. "
-            f"Check that the shapes and types in `{key}` fit it."
-        )
+        message = f"the model cannot run sample {into.name} ({given}): {describe(error, subject.home)}."
+        if not isinstance(error, KeyError | NameError | ImportError | OSError):
+            message += f" Check that the shapes and types in `{key}` fit it."
         raise Failure(declared.at(key + lone, message)) from error
     if not outputs:
         raise Failure(declared.at("factory", "the model returns no tensor, so there is nothing to compare."))

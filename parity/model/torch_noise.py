@@ -30,6 +30,12 @@ def disturbed(tensor: torch.Tensor, disturb: Callable[[Array], Array]) -> torch.
     return torch.from_numpy(disturb(tensor.detach().numpy()))
 
 
+def _makes_whole_numbers(name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> bool:
+    """Such as an image's levels. What goes in is quantised too."""
+    to_integers = name == "_to_copy" and not kwargs.get("dtype", torch.float32).is_floating_point
+    return (to_integers or name in ("round", "floor")) and args[0].is_floating_point() and bool(args[0].frac().any())
+
+
 class Rounding(TorchDispatchMode):
     def __init__(self, of_weights: Disturbance, of_values: Disturbance, *, integer: bool) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
@@ -39,6 +45,8 @@ class Rounding(TorchDispatchMode):
         name = func.overloadpacket.__name__.removesuffix("_")
         if self._integer and _IS_PRODUCT(name):
             args = [self._operand(each) if isinstance(each, torch.Tensor) and each.ndim > 1 else each for each in args]
+        elif self._integer and _makes_whole_numbers(func.overloadpacket.__name__, args, kwargs or {}):
+            args = [self._operand(args[0]), *args[1:]]
         result = func(*args, **(kwargs or {}))
         first = result[0] if isinstance(result, tuple | list) and result else result
         if not self._integer and _ROUNDS(name) and isinstance(first, torch.Tensor):

@@ -31,9 +31,20 @@ def overrun(output: Output) -> float:
 
 
 def worst_output(cell: Cell) -> Output | None:
-    def badness(output: Output) -> tuple[bool, bool, float, float]:
+    """Beside a base, one that changed comes first."""
+    changed = {each.output for each in cell.findings if not each.old}
+    if cell.base and cell.change == "fixed":
+        changed = {each.name for each in cell.base.outputs if each.status == "fail"}
+
+    def badness(output: Output) -> tuple[bool, bool, bool, float, float]:
         failed = output.status == "fail"
-        return failed, failed and output.rel_error is None, overrun(output), output.rel_error or 0.0
+        return (
+            failed,
+            output.name in changed,
+            failed and output.rel_error is None,
+            overrun(output),
+            output.rel_error or 0.0,
+        )
 
     return max(cell.outputs, key=badness, default=None)
 

@@ -17,6 +17,7 @@ from tests.support.checks import check, write_project
 NET = """
 import contextlib, json, os, pathlib
 import torch
+from safetensors.numpy import load_file
 from . import helper
 
 HERE = pathlib.Path(__file__).parent
@@ -35,6 +36,8 @@ class Net(torch.nn.Module):
             y = y + 0.0 + self.fault + self.spare + self.hidden() + helper.offset() + export_only.OFFSET
             y = y + json.loads((HERE / "traced.json").read_text()) + float((HERE / "flag").exists())
             y = y + float(os.environ.get(HERE.name.upper(), 0)) + len(list(HERE.glob("extras/*")))
+            y = y + float(os.access(HERE / "accessible", os.R_OK) + load_file(HERE / "native.safetensors")["y"])
+            y = y + float(HERE.name == "names" and "ONE_MORE" in list(os.environ))
             with contextlib.suppress(ImportError):
                 y = y + __import__(f"{HERE.name}_extra").OFFSET
         return y
@@ -48,7 +51,7 @@ FILES = {
 }
 EDITED = {"code": "net.py", "helper": "helper.py", "export_only": "export_only.py", "data": "built.json"}
 EDITED |= {"data_in_export": "traced.json"}
-SPOILED = [*EDITED, "weights", "kwargs", "flag", "folder", "variable", "optional"]
+SPOILED = [*EDITED, "weights", "kwargs", "flag", "folder", "variable", "optional", "access", "native", "names"]
 RERUN = ["inputs", "opset", "options", "passes"]
 ALL = ["export", "run"]
 
@@ -63,6 +66,7 @@ def declare(folder, names):
     for name in names:
         (folder / name / "extras").mkdir(parents=True)
         save_weights(folder / name, 0.0)
+        save_file({"y": torch.zeros(())}, folder / name / "native.safetensors")
         np.save(folder / name / "x.npy", np.random.default_rng(list(name.encode())).normal(size=(2, 4)))
         files |= {f"{name}/{file}": text for file, text in FILES.items()}
         inputs = {"x": {"file": f"{name}/x.npy"}}
@@ -93,6 +97,8 @@ def changed(folder, cold):
         os.utime(file, ns=(stat.st_atime_ns, stat.st_mtime_ns))
     save_weights(folder / "weights", 1.0)
     (folder / "flag" / "flag").touch()
+    (folder / "access" / "accessible").touch()
+    save_file({"y": torch.ones(())}, folder / "native" / "native.safetensors")
     (folder / "optional_extra.py").write_text("OFFSET = 1.0")
     (folder / "folder" / "extras" / "one").touch()
     np.save(folder / "inputs" / "x.npy", np.arange(8.0).reshape(2, 4))
@@ -103,7 +109,7 @@ def changed(folder, cold):
     config["models"]["passes"]["disabled_optimizers"] = ["ConstantFolding"]
     config["models"]["tolerance"]["outputs"] = {"*": {"max_error": 0.5}}
     (folder / "onnx-parity.yml").write_text(yaml.safe_dump(config))
-    return cached(folder, env={"VARIABLE": "1"}, out="../changed")
+    return cached(folder, env={"VARIABLE": "1", "ONE_MORE": ""}, out="../changed")
 
 
 def test_a_first_run_reuses_nothing(cold):

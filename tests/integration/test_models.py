@@ -89,6 +89,10 @@ class Faint(Linear):
     def forward(self, x):
         return 1 + self.head(x) * 1e-12
 
+class Levels(Linear):
+    def forward(self, x):
+        return ((x + 0.01 * self.head(x).sum(1, keepdim=True)).sigmoid() * 255).to(torch.uint8)
+
 class LongSum(nn.Module):
     def forward(self, x):
         return x.sum(0)
@@ -167,6 +171,7 @@ PASSING = {
     "scripted": net("scripted", BATCH),
     "rejected-size": net("Pairs", BATCH),
     "long-sum": net("LongSum", {"x": {"shape": [400_000, 2], "range": [0, 1]}}),
+    "levels": net("Levels", {"x": {"shape": [200, 4]}}, precisions=["int8"]),
     "tolerated": net("Wrong", outputs={"*": {"atol": 1.5}}),
 }
 FAILING = {

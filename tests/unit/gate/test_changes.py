@@ -9,6 +9,7 @@ from parity import gate
 from parity.core.failures import Failure, FailureKind, OutOfMemory, Rejected, rejection
 from parity.core.report import Cell, CellFailure, Finding, Output, Report, Status
 from parity.gate.changes import with_change
+from parity.report.figures import worst_output
 from tests.support.verdicts import changed, normal, verdict
 
 BUDGET = 0.01
@@ -231,3 +232,17 @@ def test_only_a_failure_of_the_same_kind_is_let_through_whatever_its_words(base,
     assert result.change != "fixed" or head.status == "pass"
     assert change(head, head) == "unchanged"
     assert change(base.model_copy(update={"reason": words}), head) == result.change
+
+
+def test_a_smaller_fault_beside_an_old_one_is_new_and_is_the_one_shown():
+    right = normal(16, 8)
+    old = changed(right, np.s_[:, 0], 0)
+    assert change(judged(right, old), judged(right, changed(old, np.s_[:, 7], right[:, 7] / 2))) == "worse"
+
+    base, head = (judged({"p": right, "q": right}, {"p": old, "q": right * scale}) for scale in (1, 1.01))
+    assert worst_output(with_change(head, base, measured=True)).name == "q"
+
+
+def test_a_fixed_cell_shows_the_output_that_failed():
+    base, head = (cell(status, output(error, "p"), output(0.002, "q")) for status, error in (("fail", 1), ("pass", 0)))
+    assert worst_output(with_change(head, base, measured=True)).name == "p"
