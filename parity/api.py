@@ -30,6 +30,9 @@ class _Options(TypedDict, total=False):
     timeout: float
     diagnosis_timeout: float
     memory_limit: float
+    search: bool | int
+    carry: Mapping[str, str] | str
+    steps: int
     diagnose: bool
 
 

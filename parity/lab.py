@@ -1,7 +1,7 @@
-"""What diagnosis may do with a cell: run it, changed so, on these inputs. `run.cell_lab` implements it."""
+"""What the search and diagnosis may do with a cell: run it, changed so, on these inputs. See `run.cell_lab`."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +9,8 @@ from typing import Protocol, TypeVar
 
 from parity.compare.pairs import Pair, Verdict
 from parity.config.schema import ModelSpec
+from parity.core.arrays import Arrays
+from parity.core.budgets import Noise
 from parity.core.inputs import Inputs
 from parity.graph.info import GraphInfo
 from parity.providers.base import Target
@@ -35,6 +37,8 @@ class Trial:
     graph: ExportedGraph
     target: Target
     run: RunResult
+    inputs: Inputs
+    """The lab's, or the steps of the loop that failed."""
     folder: Path
     pairs: list[Pair]
     verdict: Verdict
@@ -86,6 +90,23 @@ class Lab(Protocol):
         only: int | None = None,
     ) -> Trial | None:
         """The cell with what is given in place of its own, on every sample or `only` one. None if it cannot be run."""
+
+    def on(self, inputs: Inputs) -> "Lab":
+        """The same cell on other samples."""
+
+    def more_samples(self, samples: Iterable[Arrays], *, after_all: bool = False) -> tuple[Inputs, list[int | None]]:
+        """A set with these behind the export example, or `after_all` of the cell's samples, and the index of each.
+
+        One that could not be the user's, as the reference refuses it, has none.
+        """
+
+    def outputs(
+        self, samples: Sequence[int], *, keep: bool = False
+    ) -> AbstractContextManager[tuple[dict[int, Pair], Collection[int]]]:
+        """Runs the cell without judging it: each sample's pair, and those that it refused. Raises Failure."""
+
+    def rerun(self, sample: int, noise: Noise) -> Arrays | None:
+        """Of the reference, with noise in place of rounding."""
 
     def graph(self) -> ExportedGraph | None:
         """The cell's own, unless it cannot be made."""

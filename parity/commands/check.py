@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     }
     if args.shard:
         index, count = args.shard
-        matrix = key_of({name: declared.spec for name, declared in models.items()})
+        matrix = key_of({name: declared.spec for name, declared in models.items()}, args.no_search)
         facts["shard"] = Shard(index=index, count=count, models=list(models), matrix=matrix)
         share = plan.shard(models, index, count)
         models = {name: declared for name, declared in models.items() if name in share}

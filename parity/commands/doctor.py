@@ -72,7 +72,9 @@ def _measure(providers: list[Provider]) -> list[Cell]:
     with canary.written() as graph:
         spec = spec_from({"providers": providers, "precisions": ["fp32", "fp16"]})
         spec = spec.model_copy(update={"export": {"fp32": str(graph)}, "reference": str(graph)})
-        report = matrix.run({"canary": Declared(name="canary", spec=spec, root=graph.parent)}, Options(diagnose=False))
+        report = matrix.run(
+            {"canary": Declared(name="canary", spec=spec, root=graph.parent)}, Options(diagnose=False, search=False)
+        )
     if matrix.INTERRUPTED in report.incomplete:
         raise KeyboardInterrupt
     return [cell for cell in report.cells if not meaningless(cell.provider, cell.precision)]

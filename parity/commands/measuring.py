@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--cache-dir", type=Path, metavar="DIR", help="default: ~/.cache/onnx-parity")
     add("--no-cache", action="store_true", help="neither read nor write the cache")
     add("--no-diagnose", action="store_true", help="do not look for the cause of a failure")
+    add("--no-search", action="store_true", help="run only the declared samples")
     add("--allow-missing", action="store_true", help="pass even if a named provider cannot run here")
     add("--keep-graphs", action="store_true", help="keep each graph that was checked under the output folder")
     add("--fail-on", choices=["regression", "failure", "never"], help="default: regression with a base, else failure")
@@ -60,7 +61,9 @@ def measure_and_report(
     from parity.run.plan import Options
 
     cache = None if args.no_cache else (args.cache_dir or store.default_folder(os.environ)).expanduser().absolute()
-    options = Options(args.out, cache, diagnose=not args.no_diagnose, keep_graphs=args.keep_graphs)
+    options = Options(
+        args.out, cache, diagnose=not args.no_diagnose, search=not args.no_search, keep_graphs=args.keep_graphs
+    )
     with _stopping_once_on_a_signal():
         report = matrix.run(models, options, base)
         gating = {"fail_on": args.fail_on or ("regression" if base else "failure"), "allow_missing": args.allow_missing}

@@ -33,9 +33,13 @@ _EXCUSES = {
 # NaN, infinity and overflow are findings here, not accidents to warn about.
 @np.errstate(all="ignore")
 def judge(
-    pairs: Sequence[Pair], precision: Precision, patterns: Mapping[str, OutputRule], reruns: Reruns | None = None
+    pairs: Sequence[Pair],
+    precision: Precision,
+    patterns: Mapping[str, OutputRule],
+    reruns: Reruns | None = None,
+    unit: str = "sample",
 ) -> Verdict:
-    """With no `reruns`, nothing is excused."""
+    """With no `reruns`, nothing is excused. `unit` is what a pair is called."""
     rules = {name: rule_for(name, patterns) for pair in pairs for name in pair.reference}
     outcomes = list(_outcomes(pairs, precision, rules, reruns or (lambda _sample, _noise: None)))
     outputs = _one_each(outcomes, rules)
@@ -44,7 +48,7 @@ def judge(
         warnings.append(f"ONNX also returns {quoted(unexpected)}, with nothing in PyTorch to compare to.")
     if failed := [outcome for outcome in outcomes if outcome.faults]:
         samples = sorted({fault.sample for outcome in failed for fault in outcome.faults})
-        reason = _why_failed(failed, samples, len(outputs), len(pairs))
+        reason = _why_failed(failed, samples, len(outputs), len(pairs), unit)
         return Verdict("fail", reason, outputs, warnings, samples, _findings(failed))
     idle = [outcome.outputs[0] for outcome in outcomes if outcome.outputs[0].status == "inconclusive"]
     idle = [output for output in idle if any(output is kept for kept in outputs)]
@@ -125,15 +129,15 @@ def _findings(failed: list[Outcome]) -> list[Finding]:
     return list(found.values())
 
 
-def _why_failed(failed: list[Outcome], samples: list[int], outputs: int, total: int) -> str:
+def _why_failed(failed: list[Outcome], samples: list[int], outputs: int, total: int, unit: str) -> str:
     fault, name = failed[0].faults[0], failed[0].outputs[0].name
     where = [f"output `{name}`"] if outputs > 1 or name != "output" else []
     if total > 1:
-        where.append(f"sample {fault.sample}")
+        where.append(f"{unit} {fault.sample}")
     notes = [", ".join(where)] if where else []
     if len(failed) > 1:
         notes.append(f"{counted(len(failed) - 1, 'other output')} too")
-    if 0 not in samples and fault.kind != "variation":
+    if 0 not in samples and fault.kind != "variation" and unit == "sample":
         notes.append("the first sample matches")
     return capital(fault.phrase) + (f" ({'; '.join(notes)})." if notes else ".")
 

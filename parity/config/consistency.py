@@ -48,11 +48,18 @@ def source_faults(spec: ModelSpec) -> Iterator[Fault]:
 def input_faults(spec: ModelSpec) -> Iterator[Fault]:
     if spec.inputs and spec.samples:
         yield ("samples",), "`samples` stands instead of `inputs`. Remove one of the two."
+    if "steps" in spec.model_fields_set and not spec.carry:
+        yield ("steps",), "`steps` has no effect without `carry`. Add one, such as `carry: {next_state: state}`."
     if spec.samples and spec.dims:
         yield ("dims",), "`dims` has no effect with `samples`. Remove it, and yield samples of different sizes."
     for name, item in spec.inputs.items():
         if spec.factory and item.shape is None and not item.file:
             yield ("inputs", name), f"input `{name}` has no `shape` and no `file`. Add one, such as `shape: [1, 8]`."
+        if item.allow_nan and not (item.dtype or "float").startswith("float"):
+            yield (
+                ("inputs", name, "allow_nan"),
+                f"input `{name}` is {item.dtype}, which has no NaN. Remove `allow_nan`.",
+            )
         for path, message in _file_faults(item) if item.file else _drawn_faults(item, spec.dims):
             yield ("inputs", name, *path), f"input `{name}` {message}"
     axes = spec.axes

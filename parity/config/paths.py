@@ -58,6 +58,7 @@ def require_file(name: str, root: Path) -> Path:
 
 def _named_files(spec: ModelSpec) -> Iterator[tuple[str, str]]:
     functions = {"factory": spec.factory, "samples": spec.samples}
+    functions["carry"] = spec.carry if isinstance(spec.carry, str) else None
     files = {"weights": spec.weights, "reference": spec.reference}
     if any_calibrated(spec.precisions):
         functions["calibration"] = spec.calibration

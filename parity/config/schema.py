@@ -12,9 +12,12 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    StrictBool,
+    StrictInt,
     model_validator,
 )
 
+from parity.config.limits import MAX_SAMPLES
 from parity.core import names
 from parity.core.names import Task
 from parity.core.precisions import Precision, precision_name
@@ -68,6 +71,7 @@ ProviderName = Annotated[Provider, BeforeValidator(provider_name)]
 PrecisionName = Annotated[Precision, BeforeValidator(precision_name)]
 TaskName = Annotated[Task, BeforeValidator(task_name)]
 DtypeName = Annotated[Dtype, BeforeValidator(dtype_name)]
+Search = StrictBool | Annotated[StrictInt, Field(ge=0, le=MAX_SAMPLES)]
 
 
 class Section(BaseModel):
@@ -85,6 +89,8 @@ class InputSpec(Section):
     """Defaults to float32, or to the type in an array file, where float64 becomes float32."""
     range: tuple[float, float] | None = None
     """Draw uniformly from low up to but not including high. Without it, floats are normal and integers are 0 or 1."""
+    allow_nan: bool = False
+    """Whether real inputs can hold NaN, so that the search tries some."""
     file: str | None = None
     """A .npy, .npz, .safetensors or .pt file or an image, or a glob of them. Each file is one sample."""
     key: str | None = None
@@ -139,6 +145,8 @@ class Override(Section):
     """Replaces the model's, for the cell's own steps."""
     pictures: bool | None = None
     """Replaces the model's."""
+    search: Search | None = None
+    """Replaces the model's."""
 
     def selects(self, model: str, provider: str | None = None, precision: str | None = None) -> bool:
         """With no provider and precision: whether it may select any cell of the model."""
@@ -183,6 +191,8 @@ class Settings(Section):
     """ONNX Runtime graph passes to switch off."""
     pictures: bool = True
     """Whether the report holds thumbnails of inputs, masks and boxes."""
+    search: Search = True
+    """Whether to look for an input that breaks the graph, or how many further inputs to try."""
     overrides: list[Override] = []
     """Settings for some cells only. A model's own come after those of the top level."""
 
@@ -204,6 +214,10 @@ class ModelSpec(Settings):
     """A function that returns or yields real inputs, instead of `inputs`. The first is the export example."""
     calibration: str | None = None
     """A function like `samples`, whose inputs calibrate int8."""
+    carry: dict[str, str] | str | None = None
+    """Feeds the model its own outputs: `{output: input}`, or a function `f(inputs, outputs)` for the next inputs."""
+    steps: int = Field(16, ge=2, le=MAX_SAMPLES)
+    """With `carry`: how many calls the loop has."""
     reference: str | None = None
     """With no factory: the .onnx file whose run on the CPU is the reference. Defaults to the fp32 export."""
 

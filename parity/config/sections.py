@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from parity.config import values
 from parity.config.document import declared_twice
+from parity.config.limits import MAX_SAMPLES
 from parity.config.schema import (
     Config,
     InputSpec,
@@ -145,6 +146,24 @@ def _glob(typed: str, valid: Iterable[str], canonical: Callable[[str], str]) -> 
     return typed.lower() if fnmatch.filter(valid, typed.lower()) else canonical(typed)
 
 
+def _carry(node: Node) -> Node:
+    if isinstance(node.value, dict):
+        return _mapping(node, "", _own_name, values.text)
+    try:
+        return values.function(node)
+    except Mistake:
+        raise node.expected("`{output: input}`, or a function as `file.py:callable`") from None
+
+
+def _search(node: Node) -> Node:
+    word = node.text().lower()
+    if word.isdecimal() and len(word) < 9 and int(word) <= MAX_SAMPLES:
+        return Node(int(word), node.line)
+    if word not in ("true", "yes", "on", "false", "no", "off"):
+        raise node.expected(f"`true`, `false` or a number of inputs up to {MAX_SAMPLES:,}")
+    return Node(word in ("true", "yes", "on"), node.line)
+
+
 def _known_failure(node: Node) -> Node:
     if isinstance(node.value, bool):
         raise Mistake(node.line, "`known_failure` takes the reason. Write why the cell fails, or remove the key.")
@@ -225,6 +244,8 @@ _READERS: dict[str, Reader] = {
     "dims": lambda node: _mapping(node, "batch: [2, 1, 5]", _own_name, values.numbers),
     "samples": values.function,
     "calibration": values.function,
+    "carry": _carry,
+    "search": _search,
     "reference": values.path,
     "shape": values.shape,
     "dtype": values.name(dtype_name),

@@ -12,6 +12,8 @@ class Noise:
     seed: int
     integer: bool = False
     """As quantisation has it: on what goes into a product, and relative to the whole tensor's range."""
+    ties: bool = False
+    """Nothing is rounded. Where a sort or a maximum meets equal values, it takes another of them."""
 
 
 @dataclass(frozen=True)

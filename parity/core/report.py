@@ -46,8 +46,8 @@ View = Literal[
 """A way to measure the difference between two outputs, the most telling first. docs/verdicts.md describes each."""
 VIEWS = get_args(View)
 ExcuseKind = Literal["rounding", "tie", "threshold", "clipped-fill"]
-Breakage = Literal["missing", "shape", "dtype", "nan", "infinite", "finite", "fill", "refused", "unsteady"]
-"""What is wrong before any value is compared."""
+Breakage = Literal["missing", "shape", "dtype", "nan", "infinite", "finite", "fill", "refused", "unsteady", "found"]
+"""What is wrong before any value is compared. `found` is by the search: its `sizes` are by each input's digest."""
 
 
 class Finding(Record):
@@ -179,6 +179,29 @@ class Picture(Record):
     difference: str
 
 
+class Counterexample(Record):
+    """An input that the search found, and on which the graph is wrong."""
+
+    file: str | None = None
+    """An .npz with each input under its name, relative to the report's folder."""
+    description: str
+    """Such as "wrong when `height` is odd"."""
+    declared: bool
+    """Whether it lies inside the declared inputs, and so fails the cell."""
+
+
+class Coverage(Record):
+    """What the search tried, beside the user's samples."""
+
+    inputs: int
+    sizes: dict[str, tuple[int, int]] = {}
+    """The smallest and largest of each dynamic axis."""
+    values: list[str] = []
+    """The kinds of values, such as `zeros` and `ties`."""
+    unreached: list[str] = []
+    """The `file:line` of each branch in the user's code whose other side no input took."""
+
+
 class BaseCell(Record):
     """The same cell on the base revision."""
 
@@ -202,6 +225,9 @@ class Cell(Record):
     known_failure: str | None = None
     """The config's reason for expecting this cell to fail. It then does not gate."""
     failed_samples: list[int] = []
+    counterexample: Counterexample | None = None
+    coverage: Coverage | None = None
+    """Null if the cell was not searched."""
     diagnosis: Diagnosis | None = None
     base: BaseCell | None = None
     proof: Proof | None = None

@@ -60,7 +60,8 @@ class Case:
 
     def until_it_fails(self, target: Target, run: Callable[[int | None], Trial | None]) -> Trial | None:
         """Where running is what takes the time, the worst sample goes first and alone."""
-        if self.is_slow and target.provider == self.trial.target.provider and not target.row.builds_engines:
+        is_own = target.provider == self.trial.target.provider
+        if self.is_slow and is_own and not (target.row.builds_engines or self.trial.inputs.is_loop):
             first = run(self.trial.worst_sample)
             if first is None or first.failed:
                 return first
@@ -90,7 +91,7 @@ class Case:
     def on_sample(self, teacher: Target, trial: Trial | None = None) -> tuple[Path, Inputs, int, Runtime]:
         """The first fields of an experiment on the sample that fails worst."""
         trial = trial or self.trial
-        return trial.graph.path, self.lab.inputs, trial.worst_sample, self.runtime(teacher)
+        return trial.graph.path, trial.inputs, trial.worst_sample, self.runtime(teacher)
 
     def plot(self, errors: Sequence[NodeError]) -> None:
         blamed = {culprit.node for culprit in self.diagnosis.culprits}

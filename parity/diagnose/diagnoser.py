@@ -46,7 +46,7 @@ class Diagnoser:
             return
         plain = case.fp32 and case.attempt(case.fp32, PLAIN_CPU)
         if plain and plain.failed:
-            if self._is_first(case, plain.graph.info.name):
+            if self._is_first(case, plain.graph.info.name + self._lab.inputs.digest):
                 export.explain_export(case, plain, self._lab.spec.source("fp32"))
             return
         unoptimised = target.model_copy(update={"optimize": False})

@@ -60,6 +60,7 @@ def _has_verdict(cell: Cell) -> bool:
 
 
 def _is_old(finding: Finding, head: Cell, base: Cell, same_inputs: bool) -> bool:
+    same_inputs = same_inputs or finding.kind == "found"
     old_names = {output.name: old.name for output, old in _pairs(head, base) if old}
     before = [each for each in base.findings if each.output == old_names.get(finding.output or "", finding.output)]
     alike = next((each.sizes for each in before if each.kind == finding.kind), None)

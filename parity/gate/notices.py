@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
 from itertools import product
 
+from parity.config.limits import MOST_SEARCHED
 from parity.config.output_rules import elementwise, rule_for
 from parity.config.paths import matching_files
 from parity.config.project import Declared, Project
@@ -82,8 +83,18 @@ def _loosened_settings(now: ModelSpec, before: ModelSpec, provider: str) -> Iter
     options = (spec.provider_options.get(provider, {}).items() for spec in (now, before))
     if changed := sorted({key for key, _ in next(options) ^ next(options)}):
         yield f"changes the provider's {quoted(changed)}"
+    if _inputs_searched(now) < _inputs_searched(before):
+        yield f"now searches {counted(now.search, 'input')}" if now.search else "is no longer searched"
+    if before.carry and not now.carry:
+        yield "is no longer fed its own outputs"
+    elif now.carry and now.steps < before.steps:
+        yield f"runs its loop for {now.steps:,} steps, not {before.steps:,}"
     if now.known_failure and not before.known_failure:
         yield "now has a `known_failure`, which does not gate"
+
+
+def _inputs_searched(spec: ModelSpec) -> int:
+    return MOST_SEARCHED if spec.search is True else spec.search
 
 
 def _loosened_rules(now: ModelSpec, before: ModelSpec, default: float) -> Iterator[str]:
@@ -132,6 +143,8 @@ def _narrowed_inputs(new: Declared, old: Declared) -> Iterator[str]:
     for name, before in old.spec.inputs.items():
         if not (now := new.spec.inputs.get(name)):
             yield f"no longer declares the input `{name}`"
+        elif before.allow_nan and not now.allow_nan:
+            yield f"no longer allows NaN in `{name}`"
         elif before.file and not now.file:
             yield f"draws `{name}` at random, and no longer reads `{before.file}`"
         elif before.file and (count := _files(now, new)) < (had := _files(before, old)):

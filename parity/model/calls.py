@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from parity.core.arrays import Array, save_arrays
+from parity.core.arrays import Array, Arrays, save_arrays
 from parity.model import nested
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
@@ -111,6 +111,12 @@ def to_array(value: Any) -> Array:
 def save_call(folder: Path, call: Call) -> None:
     save_arrays(folder, {leaf.name: _input_array(leaf.value) for leaf in call.leaves()})
     (folder / _LAYOUT_FILE).write_bytes(pickle.dumps(call.changed(lambda *_: _Slot())))
+
+
+def save_like(other: Path, folder: Path, arrays: Arrays) -> None:
+    """A stored call with other values in it."""
+    save_arrays(folder, arrays)
+    (folder / _LAYOUT_FILE).write_bytes(layout_bytes(other))
 
 
 def layout_bytes(folder: Path) -> bytes:

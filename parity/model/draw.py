@@ -3,7 +3,7 @@
 import itertools
 import math
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -109,13 +109,19 @@ def _from_files(declared: Declared) -> Iterator[Drawn]:
     for label, sizes_seen in seen.items():
         asked = [size for size in declared.spec.dims.get(label, []) if size not in sizes_seen]
         for size in asked or ([2 * max(sizes_seen)] if len(sizes_seen) == 1 else []):
-            resized = {name: _resized(array, axes[name], label, size) for name, array in first.items()}
+            resized = {
+                name: tiled(array, [size if axes[name].get(at) == label else own for at, own in enumerate(array.shape)])
+                for name, array in first.items()
+            }
             yield Drawn(resized, None if asked else f"{label}={size}")
 
 
-def _resized(array: Array, axes: Mapping[int, str], label: str, size: int) -> Array:
-    for axis in (axis for axis, each in axes.items() if each == label):
-        array = np.take(array, np.arange(size), axis=axis, mode="wrap")
+def tiled(array: Array, shape: Sequence[int]) -> Array:
+    """Cut or repeated to this shape."""
+    if not array.size:
+        return np.zeros(shape, array.dtype)
+    for axis, size in enumerate(shape):
+        array = array if size == array.shape[axis] else np.take(array, np.arange(size), axis=axis, mode="wrap")
     return array
 
 
@@ -124,11 +130,11 @@ def _draw_all(declared: Declared, sizes: Sizes, index: int) -> dict[str, Array]:
     drawn = {}
     for name, spec in itertools.filterfalse(lambda item: item[1].file, declared.spec.inputs.items()):
         shape = [sizes[size] if isinstance(size, str) else size for size in spec.shape or []]
-        drawn[name] = _draw(spec, shape, np.random.default_rng([declared.spec.seed, index, zlib.crc32(name.encode())]))
+        drawn[name] = values(spec, shape, np.random.default_rng([declared.spec.seed, index, zlib.crc32(name.encode())]))
     return drawn
 
 
-def _draw(spec: InputSpec, shape: list[int], random: np.random.Generator) -> Array:
+def values(spec: InputSpec, shape: list[int], random: np.random.Generator) -> Array:
     dtype = np.dtype(spec.dtype or "float32")
     if dtype.kind != "f":
         low, high = spec.range or (0, 2)

@@ -11,8 +11,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from parity.baseline.imports import redirect_imports
-from parity.cache.footprint import Recorder, measure, of_libraries
+from parity.cache.footprint import Footprint, Recorder, measure, of_libraries
 from parity.cache.store import key_of
 from parity.config.limits import MAX_SAMPLES
 from parity.config.output_rules import unmatched
@@ -21,8 +23,18 @@ from parity.core import arrays, names
 from parity.core.failures import Failure, NeedsGpu
 from parity.core.inputs import Inputs
 from parity.graph.adopt import adopt
-from parity.model import samples, user_code
-from parity.model.requests import AdoptSamples, Build, BuildOnGpu, BuiltModel, Export, ExportResult, Rerun, RunSamples
+from parity.model import loop, samples, user_code
+from parity.model.requests import (
+    AdoptSamples,
+    Advance,
+    Build,
+    BuildOnGpu,
+    BuiltModel,
+    Export,
+    ExportResult,
+    Rerun,
+    RunSamples,
+)
 from parity.model.subject import Subject, seed_everything
 
 if TYPE_CHECKING:
@@ -30,7 +42,7 @@ if TYPE_CHECKING:
 
 _NO_PART_IN_AN_EXPORT = {
     *("providers", "provider_options", "precisions", "outputs", "keep_fp32", "disabled_optimizers", "overrides"),
-    *("timeout", "diagnosis_timeout", "memory_limit", "pictures"),
+    *("timeout", "diagnosis_timeout", "memory_limit", "pictures", "search"),
 }
 """Every other key is in the export's cache key, and so is any that is added."""
 _ABOUT_CUDA = re.compile(r"\b(CUDA|NVIDIA|GPUs?)\b|\bcuda\b(?![-_])")
@@ -52,8 +64,9 @@ class LoadedModel:
         assert isinstance(self.subject, TorchSubject)
         return self.subject
 
-    def sample(self, index: int) -> Path:
-        return self.inputs.folder / str(index)
+    def later_footprint(self) -> Footprint:
+        """What this copy of the worker has depended on that the model's identity does not cover."""
+        return measure(self.recorder.keys() - self.identified, self.subject.home) if self.recorder else {}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -130,6 +143,7 @@ def run_samples(_: RunSamples) -> BuiltModel:
     inputs = samples.run_others(subject, started.staged, references)
     samples.run_reference(subject, inputs.folder / "0", job.folder / "again" / "0")
 
+    inputs, loops = samples.with_loops(subject, inputs) if job.declared.spec.carry else (inputs, [])
     outputs = list({name: None for index in range(inputs.count) for name in arrays.sample(references, index)})
     for pattern in unmatched(job.declared.spec.outputs, outputs):
         message = f"the rule for `{pattern}` matches none of the model's outputs. {names.suggest(pattern, outputs)}"
@@ -144,7 +158,15 @@ def run_samples(_: RunSamples) -> BuiltModel:
                 for pattern in unmatched(override.outputs, outputs)
             ]
     first = list(arrays.sample(references, 0))
-    return BuiltModel(inputs, first, sorted(subject.optional), subject.weight_bytes(), subject.warnings)
+    return BuiltModel(
+        inputs,
+        first,
+        sorted(subject.optional),
+        subject.weight_bytes(),
+        subject.warnings,
+        subject.declared.spec.inputs,
+        loops,
+    )
 
 
 def adopt_samples(job: AdoptSamples) -> str | None:
@@ -203,11 +225,28 @@ def export(job: Export) -> ExportResult:
         path = Path(scratch, "model.onnx")
         exporters.write(state.torch, job, state.inputs, state.outputs, path)
         graph = adopt(path, job.folder, subject.modules(), subject.home, exporters.WRAPPER)
-    recorded = state.recorder.keys() if state.recorder and job.source in EXPORTERS else set()
-    used = measure(recorded - state.identified, subject.home)
+    used = state.later_footprint() if job.source in EXPORTERS else {}
     return ExportResult(dataclasses.replace(graph, tracer_warnings=traced), used)
 
 
 def rerun(job: Rerun) -> None:
-    state = loaded()
-    arrays.save_arrays(job.into, state.subject.disturbed(state.sample(job.sample), job.noise))
+    subject = loaded().subject
+    with tempfile.TemporaryDirectory(dir=job.inputs.folder.parent) as scratch:
+        run = subject.disturbed(job.noise, Path(scratch))
+        if job.inputs.is_loop:
+            loop.rerun(subject, job.inputs, run, job.into)
+        else:
+            arrays.save_arrays(
+                job.into / str(job.sample), run(job.inputs.folder / str(job.sample), job.inputs.sample(job.sample))
+            )
+
+
+def advance(job: Advance) -> None:
+    given, outputs = (
+        {name: np.array(array) for name, array in arrays.StoredArrays(each).items()}
+        for each in (job.inputs, job.outputs)
+    )
+    sample, truth = job.loop.folder / str(job.step), job.loop.reference(job.step)
+    following, with_choices = loop.advance(loaded().subject, sample, given, outputs, truth)
+    arrays.save_arrays(job.following, following)
+    arrays.save_arrays(job.outputs, with_choices)

@@ -8,6 +8,7 @@ import numpy as np
 from parity.core.arrays import Array
 from parity.core.budgets import Noise
 
+_UNTIES = 1e-5
 _EXACT_BELOW = 2**20
 _OF_ONE_ADDITION = 2**-23
 """Every runtime sums in fp32 at best, and its error grows with the root of the number of terms."""
@@ -42,3 +43,11 @@ class Disturbance:
 def disturbances(noise: Noise, sample: Path) -> tuple[Disturbance, Disturbance]:
     """One for the weights, which are rounded alike for every sample, and one for this sample's values."""
     return Disturbance(noise), Disturbance(noise, 1 + int(sample.name))
+
+
+def untied(values: Array, noise: Noise) -> Array:
+    """Floats, with equal ones just apart."""
+    if values.dtype.kind != "f":
+        return values
+    nudge = np.random.default_rng(0).random(values.shape) * np.abs(np.nan_to_num(values)).max(initial=1e-3)
+    return np.asarray(values + noise.level * _UNTIES * nudge, values.dtype)

@@ -2,7 +2,7 @@
 
 import os
 import re
-import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +11,13 @@ import onnx_ir as ir
 from parity.config.project import Declared
 from parity.config.schema import InputSpec
 from parity.core import names
-from parity.core.arrays import Array, Arrays, StoredArrays
+from parity.core.arrays import Array, Arrays
 from parity.core.budgets import Noise
 from parity.core.failures import Failure
 from parity.graph import adopt, files, walk
 from parity.graph.binding import dtype_of
 from parity.model.calls import Parameters
-from parity.model.noise import disturbances
+from parity.model.noise import Disturbance, disturbances, untied
 from parity.model.subject import Subject
 from parity.providers.base import Refused, Target
 from parity.providers.ort import CpuSession
@@ -68,9 +68,11 @@ class OnnxSubject(Subject):
     def weight_bytes(self) -> int:
         return self._bytes
 
-    def disturbed(self, sample: Path, noise: Noise) -> dict[str, Array]:
-        """Only the weights and the inputs take the noise."""
-        of_weights, of_values = disturbances(noise, sample)
+    def disturbed(self, noise: Noise, scratch: Path) -> Callable[[Path, Arrays], dict[str, Array]]:
+        """Only the weights and the inputs take the noise. Ties are broken in the inputs."""
+        if noise.ties:
+            return lambda sample, arrays: self.run(sample, {name: untied(arrays[name], noise) for name in arrays})
+        of_weights = Disturbance(noise)
         model, source = files.load(self._file), self._file.parent
 
         def noisy(tensor: ir.TensorProtocol) -> ir.TensorProtocol:
@@ -79,10 +81,14 @@ class OnnxSubject(Subject):
             return ir.tensor(of_weights(files.array_of(tensor, source))) if is_weight else tensor
 
         walk.replace_tensors(model.graph, noisy)
-        with tempfile.TemporaryDirectory(dir=sample.parents[1]) as folder:
-            self._file = Path(folder, "model.onnx")
-            files.save_for_user(model, source, self._file)
-            return self.run(sample, {name: of_values(array) for name, array in StoredArrays(sample).items()})
+        self._file = scratch / "model.onnx"
+        files.save_for_user(model, source, self._file)
+
+        def run(sample: Path, arrays: Arrays) -> dict[str, Array]:
+            of_values = disturbances(noise, sample)[1]
+            return self.run(sample, {name: of_values(array) for name, array in arrays.items()})
+
+        return run
 
 
 def _complete_inputs(declared: Declared, model: ir.Model) -> dict[str, InputSpec]:

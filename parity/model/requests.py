@@ -7,6 +7,7 @@ from typing import Literal
 
 from parity.cache.footprint import Footprint
 from parity.config.project import Declared
+from parity.config.schema import InputSpec
 from parity.core.budgets import Noise
 from parity.core.inputs import Inputs
 from parity.core.precisions import Precision
@@ -54,6 +55,9 @@ class BuiltModel:
     optional: list[str]
     weight_bytes: int
     warnings: list[str]
+    specs: dict[str, InputSpec]
+    """The config's `inputs`, completed from a bare file's signature."""
+    loops: list[Inputs]
 
 
 @dataclass(frozen=True)
@@ -130,10 +134,35 @@ class Export(Job[ExportResult]):
 
 @dataclass(frozen=True)
 class Rerun(Job[None]):
-    """Runs one sample of the reference again, to learn what rounding can do to it."""
+    """Runs one sample of the reference again, or a whole loop, to learn what rounding can do to it."""
 
     into: Path
+    """Gets a subfolder for each sample."""
+    inputs: Inputs
     sample: int
     noise: Noise
 
     handler = "parity.model.loaded:rerun"
+
+
+@dataclass(frozen=True)
+class RunMore(Job[list[int]]):
+    """Runs the reference on samples that the user did not give. Returns those that could have been theirs."""
+
+    inputs: Inputs
+    samples: list[int]
+
+    handler = "parity.model.more_samples:run_all"
+
+
+@dataclass(frozen=True)
+class Advance(Job[None]):
+    """Makes a graph's next inputs from its outputs at one step of a loop, and adds to those what was chosen."""
+
+    loop: Inputs
+    step: int
+    inputs: Path
+    outputs: Path
+    following: Path
+
+    handler = "parity.model.loaded:advance"

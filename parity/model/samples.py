@@ -5,6 +5,7 @@ import hashlib
 import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,11 @@ from parity.core.failures import Failure
 from parity.core.inputs import Inputs
 from parity.core.precisions import any_calibrated
 from parity.core.sources import describe
-from parity.model import draw, nested, user_code
+from parity.model import draw, loop, nested, user_code
 from parity.model.calls import Call, layout_bytes, load_call, save_call
 from parity.model.subject import Subject, seed_everything
 
+_MOST_LOOPS, _MOST_STEPS = 4, 512
 Staged = list[tuple[Path, str | None]]
 """Each sample's folder, and for one that the user did not ask for, what is new about it."""
 
@@ -58,6 +60,19 @@ def run_others(subject: Subject, staged: Staged, references: Path) -> Inputs:
         save_call(folder / str(total), call)
         total += 1
     return _described(folder, count, total, draw.named_axes(spec.inputs))
+
+
+def with_loops(subject: Subject, inputs: Inputs) -> tuple[Inputs, list[Inputs]]:
+    """Runs a loop from each of the first samples. An axis that grows in one is dynamic."""
+    spec, loops = subject.declared.spec, []
+    for index in range(min(inputs.count, _MOST_LOOPS, max(1, _MOST_STEPS // spec.steps))):
+        folder = inputs.folder.with_name("loops") / str(index)
+        loop.unroll(subject, inputs.folder / str(index), folder)
+        loops.append(inputs.other(folder, spec.steps))
+    every = [each.folder / str(index) for each in (inputs, *loops) for index in range(each.count)]
+    named = draw.named_axes(spec.inputs)
+    axes = {name: axes | named.get(name, {}) for name, axes in _varying_axes(every).items()}
+    return replace(inputs, axes=axes), [replace(each, axes=axes, is_loop=True) for each in loops]
 
 
 def run_reference(subject: Subject, sample: Path, into: Path) -> None:

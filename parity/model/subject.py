@@ -3,14 +3,16 @@
 import random
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from parity.config.project import Declared
 from parity.core.arrays import Array, Arrays, StoredArrays
 from parity.core.budgets import Noise
-from parity.model.calls import Parameters
+from parity.model.calls import Call, Parameters, load_call
 
 
 class Subject(ABC):
@@ -28,6 +30,13 @@ class Subject(ABC):
     def run(self, sample: Path, arrays: Arrays) -> dict[str, Array]:
         """The outputs for the stored sample's call, with these values in it."""
 
+    def tensor(self, array: Array) -> Any:
+        """As the user's code expects it, and a copy, as that may write to it."""
+        return np.array(array)
+
+    def call(self, sample: Path, arrays: Arrays) -> Call:
+        return load_call(sample).filled({name: self.tensor(array) for name, array in arrays.items()})
+
     def reference(self, sample: Path) -> dict[str, Array]:
         return self.run(sample, StoredArrays(sample))
 
@@ -39,8 +48,8 @@ class Subject(ABC):
     def weight_bytes(self) -> int: ...
 
     @abstractmethod
-    def disturbed(self, sample: Path, noise: Noise) -> dict[str, Array]:
-        """The outputs with noise in place of rounding. It changes the weights, so it is for a copy of the worker."""
+    def disturbed(self, noise: Noise, scratch: Path) -> Callable[[Path, Arrays], dict[str, Array]]:
+        """`run`, with noise in place of rounding. It changes the weights, so it is for a copy of the worker."""
 
 
 def seed_everything(seed: int) -> None:

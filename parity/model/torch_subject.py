@@ -14,15 +14,16 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from parity.config.project import Declared
 from parity.config.schema import is_onnx_file
-from parity.core.arrays import Array, Arrays, StoredArrays
+from parity.core.arrays import Array, Arrays
 from parity.core.budgets import Noise
 from parity.core.failures import Failure
 from parity.core.sources import best_source, describe, is_users, stack
 from parity.errors import UsageError
 from parity.model import nested, norms, torch_noise
-from parity.model.calls import Call, Parameters, load_call, to_array
-from parity.model.noise import disturbances
+from parity.model.calls import Call, Parameters, to_array
+from parity.model.noise import Disturbance, disturbances
 from parity.model.subject import Subject
+from parity.model.ties import OtherTies
 from parity.model.weights import load_weights
 
 _HALVES = (torch.float16, torch.bfloat16)
@@ -45,9 +46,8 @@ class TorchSubject(Subject):
             is_onnx_file(each) for _, each in declared.spec.all_sources
         )
 
-    def call(self, sample: Path, arrays: Arrays) -> Call:
-        """With tensors of its own, as a model may write to its arguments."""
-        return load_call(sample).filled({name: torch.from_numpy(np.array(array)) for name, array in arrays.items()})
+    def tensor(self, array: Array) -> torch.Tensor:
+        return torch.from_numpy(np.array(array))
 
     def run(self, sample: Path, arrays: Arrays) -> dict[str, Array]:
         return self.outputs(self.call(sample, arrays))
@@ -82,15 +82,20 @@ class TorchSubject(Subject):
     def weight_bytes(self) -> int:
         return sum(tensor.nbytes for _, tensor in self._tensors())
 
-    def disturbed(self, sample: Path, noise: Noise) -> dict[str, Array]:
-        of_weights, of_values = disturbances(noise, sample)
-        if not noise.integer:
-            for tensor in {tensor.data_ptr(): tensor for _, tensor in self._tensors()}.values():
-                tensor.data = torch_noise.disturbed(tensor.data, of_weights)
-        given = StoredArrays(sample)
-        call = self.call(sample, given if noise.integer else {name: of_values(given[name]) for name in given})
-        with torch_noise.Rounding(of_weights, of_values, integer=noise.integer):
-            return self.outputs(call)
+    def disturbed(self, noise: Noise, scratch: Path) -> Callable[[Path, Arrays], dict[str, Array]]:
+        rounds_all = not (noise.integer or noise.ties)
+        of_weights = Disturbance(noise)
+        for tensor in {tensor.data_ptr(): tensor for _, tensor in self._tensors()}.values() if rounds_all else ():
+            tensor.data = torch_noise.disturbed(tensor.data, of_weights)
+
+        def run(sample: Path, arrays: Arrays) -> dict[str, Array]:
+            of_weights, of_values = disturbances(noise, sample)
+            call = self.call(sample, {name: of_values(arrays[name]) for name in arrays} if rounds_all else arrays)
+            rounding = torch_noise.Rounding(of_weights, of_values, integer=noise.integer)
+            with OtherTies(noise.level) if noise.ties else rounding:
+                return self.outputs(call)
+
+        return run
 
     def _tensors(self) -> Iterator[tuple[str, torch.Tensor]]:
         loose = (

@@ -8,11 +8,20 @@ from pathlib import Path, PurePosixPath
 from parity.core.report import Cell, Notice
 from parity.errors import MachineError
 
-FOLDERS = ("graphs", "logs", "reproducers")
+FOLDERS = ("counterexamples", "graphs", "logs", "reproducers")
 
 
 def pointers(cells: Iterable[Cell]) -> list[str]:
-    found = ((cell.graph, cell.log, cell.traceback, cell.diagnosis and cell.diagnosis.reproducer) for cell in cells)
+    found = (
+        (
+            cell.graph,
+            cell.log,
+            cell.traceback,
+            cell.diagnosis and cell.diagnosis.reproducer,
+            cell.counterexample and cell.counterexample.file,
+        )
+        for cell in cells
+    )
     return list(dict.fromkeys(path for paths in found for path in paths if path))
 
 
@@ -56,6 +65,8 @@ def _forget(cell: Cell, pointer: str) -> None:
     for field in ("graph", "log", "traceback"):
         if getattr(cell, field) == pointer:
             setattr(cell, field, None)
+    if cell.counterexample and cell.counterexample.file == pointer:
+        cell.counterexample.file = None
     if cell.diagnosis and cell.diagnosis.reproducer == pointer:
         cell.diagnosis.reproducer = None
 

@@ -7,7 +7,7 @@ from itertools import islice
 from parity.core.precisions import PRECISIONS
 from parity.core.providers import PROVIDERS
 from parity.core.report import Cell, Culprit, Diagnosis, Fix, Report
-from parity.core.words import few, figure
+from parity.core.words import capital, few, figure
 from parity.gate.states import by_urgency
 from parity.report.escape import shell_word, yaml_scalar
 from parity.report.matrix import pair
@@ -51,13 +51,15 @@ class Cause:
         """Where nothing could be established, what went wrong is still said."""
         reason, summary = self.cells[0].reason, self.diagnosis.summary
         if self.diagnosis.stage and summary and self.cells[0].status != "error":
-            return summary
+            found = self.cells[0].counterexample
+            return f"{capital(found.description)}. {summary}" if found else summary
         return summary if reason.rstrip(".") in summary else f"{reason} {summary}".strip()
 
     @property
     def files(self) -> list[tuple[str, str]]:
         """In the report's folder: what each is for, and its path."""
         found = {"For an upstream bug report": self.diagnosis.reproducer, "The traceback": self.cells[0].traceback}
+        found["The input"] = example.file if (example := self.cells[0].counterexample) else None
         return [(purpose, path) for purpose, path in found.items() if path]
 
     @property

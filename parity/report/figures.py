@@ -74,4 +74,5 @@ def finding(cell: Cell) -> str:
     output = worst_output(cell)
     if output is None or not output.finding or output.status not in (None, cell.status):
         return cell.reason
-    return f"`{output.name}`: {output.finding}" if len(cell.outputs) > 1 else output.finding
+    seen = f"`{output.name}`: {output.finding}" if len(cell.outputs) > 1 else output.finding
+    return f"{cell.counterexample.description}: {seen}" if cell.counterexample and cell.failing else seen

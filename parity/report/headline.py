@@ -107,12 +107,14 @@ def byline(report: Report) -> str:
     order = sorted(counts, key=lambda each: (each != CellState.PASS, list(CellState).index(each)))
     tally = ", ".join(f"{counts[each]} {each.value}" for each in order)
     uncompared = sum(cell.change == "not-compared" for cell in report.cells)
+    searched = sum(bool(cell.coverage) for cell in report.cells)
     reused = sum(bool(cell.reused) for cell in report.cells)
     devices = [cell.proof.device for cell in report.cells if cell.proof and cell.proof.device]
     parts = [
         _revisions(report),
         f"shard {report.shard.index} of {report.shard.count}" if report.shard else "",
         f"{counted(len(report.cells), 'cell')}: {tally}" if tally else "no cells",
+        f"{searched:,} searched" if searched else "",
         f"{uncompared} not compared with the base" if uncompared else "",
         f"{reused} reused cached work" if reused else "",
         *dict.fromkeys([*report.environment.gpus, *devices]),

@@ -119,6 +119,7 @@ def _folds(report: Report, room: _Room) -> dict[str, str]:
             tables.changes(old, report), *map(_explanation, _explained(old, report))
         ),
         "Full matrix": tables.matrix(report),
+        "What the search covered": _bullets(remarks.coverage(report)),
         "Errors per output": tables.outputs(report),
         "Environment": _blocks(_bullets(remarks.environment(report)), tables.proof(report)),
     }

@@ -1,4 +1,4 @@
-"""The files that a run leaves beside its report: graphs, build logs and tracebacks."""
+"""The files that a run leaves beside its report: graphs, counterexamples, build logs and tracebacks."""
 
 import contextlib
 import hashlib
@@ -6,10 +6,14 @@ import logging
 import os
 import re
 import traceback
+import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from parity.core.arrays import Arrays
 from parity.core.failures import Failure, own_fault
 from parity.core.files import write_atomically
 from parity.core.report import Cell
@@ -39,6 +43,18 @@ class Attachments:
         own = is_symmetric(lab.key.provider, lab.key.precision)
         path = f"graphs/{file_name(lab.key.model)}/{lab.key.precision}{'-tensorrt' * own}.onnx"
         lab.beside_provider(Ship(graph.path, self.folder.absolute() / path), "Keeping the graph")
+        return path
+
+    def counterexample(self, key: CellKey, arrays: Arrays) -> str | None:
+        if not self.folder:
+            return None
+        path = f"counterexamples/{stem(key)}.npz"
+        (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
+        # `numpy.savez` would take an input called `file` for its own argument.
+        with zipfile.ZipFile(self.folder / path, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, array)
         return path
 
     def log(self, key: CellKey, log: Path) -> str | None:

@@ -1,7 +1,7 @@
 """The base revision's side of a run: its config, and each model measured on its own code and inputs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from parity.baseline.git import BaseUnavailable
@@ -14,6 +14,7 @@ from parity.compare.judge import agreement
 from parity.config.load import find_config, load_project, select
 from parity.config.project import Declared, Project
 from parity.core import arrays
+from parity.core.arrays import Arrays
 from parity.core.failures import Failure
 from parity.core.inputs import Inputs
 from parity.core.report import Cell, Notice
@@ -25,6 +26,7 @@ from parity.model.requests import Tree
 from parity.run import plan
 from parity.run.cell import measure_only
 from parity.run.cell_lab import CellLab
+from parity.run.cell_search import with_inputs_of_the_head
 from parity.run.model import Model, RevisionContext
 from parity.run.plan import CellKey, Options
 
@@ -46,8 +48,9 @@ class HeadRun:
     """What the base needs of the pull request's model, once that has been built."""
 
     inputs: Inputs
-    folder: Path
     is_steady: bool
+    failing_inputs: dict[CellKey, list[Arrays]] = field(default_factory=dict)
+    """What its search found."""
 
 
 class Base:
@@ -134,7 +137,8 @@ class Base:
             if head:
                 self._compare_references(model, head)
             for key in (key for key in shared if key not in before):
-                before[key] = measure_only(CellLab(model, key))
+                lab, found = CellLab(model, key), head.failing_inputs.get(key, []) if head else []
+                before[key] = with_inputs_of_the_head(measure_only(lab), lab, found)
                 before[key].reason = self._plain(before[key].reason)
         return before, model.built.inputs.digest
 
@@ -143,7 +147,7 @@ class Base:
         if head.inputs.count < inputs.count and not any(each.model == name for each in self.notices):
             text = f"`{name}` is checked on {counted(head.inputs.count, 'sample')}, where the base had {inputs.count}."
             self.notices.append(Notice(kind="loosened", model=name, text=text))
-        had, has = model.built.outputs, list(arrays.sample(head.folder / "reference", 0))
+        had, has = model.built.outputs, list(head.inputs.reference(0))
         if len(has) < len(had):
             text = f"`{name}` no longer returns {quoted(each for each in had if each not in has)}."
             self.notices.append(Notice(kind="reference-changed", model=name, text=text))
@@ -156,7 +160,7 @@ class Base:
         ]
         if not indexes or not head.is_steady or not model.is_steady:
             return
-        now = [arrays.sample(head.folder / "reference", index) for index in indexes]
+        now = [head.inputs.reference(index) for index in indexes]
         before = [model.reference(index) for index in indexes]
         verdict = agreement(now, before)
         if verdict.status == "fail" or list(now[0]) != list(before[0]):

@@ -1,6 +1,5 @@
 """Measuring one cell, on either revision: its graph, its run and its verdict, as a `Cell`."""
 
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from parity.run.plan import STAND_IN, CellKey
 
 def measure(lab: CellLab, attachments: Attachments, log: Path | None = None) -> tuple[Cell, Trial | None]:
     """The caller discards the trial."""
-    started, trial = time.monotonic(), None
+    trial = None
     try:
         trial = lab.run_as_declared(log)
         cell = _cell_of(lab, trial)
@@ -31,7 +30,6 @@ def measure(lab: CellLab, attachments: Attachments, log: Path | None = None) -> 
         raise
     except Exception as error:
         cell = attachments.error_cell(lab.key, error)
-    cell.seconds = round(time.monotonic() - started, 2)
     return cell, trial
 
 

@@ -1,17 +1,26 @@
 """One cell of a built model: its settings, its graph, and runs of it as it is or changed."""
 
 import contextlib
-from collections.abc import Sequence
+import shutil
+import uuid
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from parity.compare.pairs import Pair
+from parity.core.arrays import Arrays, digest_arrays
+from parity.core.budgets import Noise
+from parity.core.inputs import Inputs
 from parity.lab import PLAIN_CPU, ExportedGraph, Trial
+from parity.model.calls import save_like
+from parity.model.requests import RunMore
 from parity.providers.base import Target
 from parity.providers.runtime import Runtime
 from parity.run.graphs import Graphs
 from parity.run.model import Model
 from parity.run.plan import CellKey, impossible
-from parity.run.trials import run_and_judge, runtime_for
+from parity.run.trials import compared_samples, job_for, pair_of, run_and_judge, run_graph, runtime_for
 from parity.workers.wire import Job
 
 T = TypeVar("T")
@@ -22,7 +31,7 @@ class CellLab:
 
     def __init__(self, model: Model, key: CellKey, *, settings_of: CellKey | None = None) -> None:
         self.key, self.spec = key, model.declared.spec_for((settings_of or key).provider, key.precision)
-        self.inputs, self.is_torch, self.is_steady = model.built.inputs, model.is_torch, model.is_steady
+        self.inputs, self.is_torch, self.is_steady = model.inputs, model.is_torch, model.is_steady
         self.model = model.with_settings(self.spec)
         self.graphs = Graphs(self.model)
         self.target = Target(
@@ -54,6 +63,40 @@ class CellLab:
             trial.discard()
             return trial
         return None
+
+    def on(self, inputs: Inputs) -> "CellLab":
+        return CellLab(self.model.with_inputs(inputs), self.key)
+
+    def more_samples(self, samples: Iterable[Arrays], *, after_all: bool = False) -> tuple[Inputs, list[int | None]]:
+        graph = self.graphs.of(self.key.precision, self.key.provider)
+        first = compared_samples(self.model, graph, self.target) if after_all else 1
+        inputs, indexes = self.inputs.linked(self.model.folder / "sets" / uuid.uuid4().hex, first), list[int | None]()
+        for index, sample in enumerate(samples, first):
+            fits = set(sample) == set(inputs.names)
+            if fits:
+                save_like(
+                    inputs.folder / "0", inputs.folder / str(index), {name: sample[name] for name in inputs.names}
+                )
+            indexes.append(index if fits else None)
+        taken = self.model.in_copy(RunMore(inputs, list(filter(None, indexes))), "Running the model")
+        count = first + len(indexes)
+        digest = digest_arrays(map(inputs.sample, (*range(first), *taken)))
+        return replace(inputs, count=count, digest=digest), [index if index in taken else None for index in indexes]
+
+    @contextlib.contextmanager
+    def outputs(
+        self, samples: Sequence[int], *, keep: bool = False
+    ) -> Iterator[tuple[dict[int, Pair], Collection[int]]]:
+        graph = self.graphs.of(self.key.precision, self.key.provider)
+        job = job_for(self.model, graph, self.target, list(samples))
+        try:
+            run, _ = run_graph(self.model, job, graph, keep=keep)
+            yield {index: pair_of(self.model, self.inputs, job.into, index) for index in samples}, run.refusals
+        finally:
+            shutil.rmtree(job.into, ignore_errors=True)
+
+    def rerun(self, sample: int, noise: Noise) -> Arrays | None:
+        return self.model.rerun(self.inputs, sample, noise)
 
     def graph(self) -> ExportedGraph | None:
         with self.model.unless_it_fails():

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from parity.cache import footprint
 from parity.cache.store import key_of
 from parity.config.schema import EXPORTERS, is_onnx_file
 from parity.core.failures import Failure, NeedsGpu, OutOfMemory, TimedOut
@@ -125,7 +124,7 @@ class Graphs:
             cached = cache and model.identity and job.source in EXPORTERS and job.cuda != "real"
             key = key_of("export", model.host.identity, model.identity, what) if cached else ""
             known = cache.peek(key, ExportResult) if cache and key else None
-            current = known and footprint.measure(known.footprint, model.home) == known.footprint
+            current = known and model.is_current(known.footprint)
             if cache and known and current and cache.restore(key, self.folder):
                 return ExportedGraph(known.info, self.folder / known.info.name, ("export",))
             if job.source == "dynamo":

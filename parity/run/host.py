@@ -82,10 +82,15 @@ class Host:
         return self._runtime.result().once(job, doing, limits, NO_GPU)
 
     def on_provider(self, target: Target, job: Job[T], doing: str, limits: Limits) -> T:
-        if not target.row.nvidia:
-            return self.on_cpu(job, doing, limits)
+        with self.provider_worker(target) as worker:
+            return worker.call(job, doing, limits)
+
+    @contextlib.contextmanager
+    def provider_worker(self, target: Target) -> Iterator[Worker]:
         with self.gpu(machine.gpus_for(target.provider, target.format, target.options)) as gpu:
-            return self._runtime.result().once(job, doing, limits, gpus.environment(gpu, target.format))
+            environment = gpus.environment(gpu, target.format) if target.row.nvidia else NO_GPU
+            with self._runtime.result().fork(environment) as worker:
+                yield worker
 
     def device_identity(self, target: Target, limits: Limits) -> str | None:
         """What a cached run depends on beside `identity`, or None if that cannot be told."""

@@ -1,15 +1,17 @@
 """One revision of one model, built in a worker that stays alive for exports and reruns."""
 
 import contextlib
-import copy
 import functools
 import shutil
 import time
+import uuid
 from collections.abc import Iterator
+from copy import copy as shallow_copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+from parity.cache.footprint import Footprint, measure
 from parity.cache.store import Cache
 from parity.compare.judge import agreement
 from parity.config.project import Declared
@@ -18,6 +20,7 @@ from parity.core import arrays
 from parity.core.arrays import Arrays
 from parity.core.budgets import Noise
 from parity.core.failures import Failure, NeedsGpu, OutOfTime
+from parity.core.inputs import Inputs
 from parity.lab import ExportedGraph
 from parity.model.requests import AdoptSamples, Build, BuildOnGpu, BuiltModel, Rerun, RunSamples, Tree
 from parity.providers.nvidia import gpus
@@ -42,6 +45,8 @@ class RevisionContext:
 
 class Model:
     built: BuiltModel
+    inputs: Inputs
+    """The samples that are run: the user's, unless this is a view on others."""
     identity: str | None
     _worker: Worker
 
@@ -54,7 +59,8 @@ class Model:
         """Each export and conversion so far, by what went into it, and the limits that it ran under."""
         self.graph_limits: dict[str, Limits] = {}
         self._deadline = float("inf")
-        self._reruns: dict[tuple[int, Noise], Arrays | None] = {}
+        self._reruns: dict[tuple[Path, Noise], Path | None] = {}
+        self._digests: Footprint = {}
         threads = max(1, self.host.cores // self.host.side_by_side)
         self._build = Build(
             declared, context.tree, folder, threads, bool(self.cache), context.strict_rules, live=context.live
@@ -99,13 +105,24 @@ class Model:
         # the other samples would otherwise hide that the graph cannot grow it.
         self._worker = workers.enter_context(worker.fork())
         self.built = worker.call(RunSamples(), "Running the model", self.limits())
+        self.inputs = self.built.inputs
         self.identity = self._worker.call(AdoptSamples(self.built), "Reading the weights", self.limits())
 
     def with_settings(self, spec: ModelSpec) -> "Model":
         """The same built model, with the settings of one cell."""
-        view = copy.copy(self)
+        view = shallow_copy(self)
         view.spec = spec
         return view
+
+    def with_inputs(self, inputs: Inputs) -> "Model":
+        view = shallow_copy(self)
+        view.inputs = inputs
+        return view
+
+    def is_current(self, footprint: Footprint) -> bool:
+        """Whether the files and variables that a cached step depended on are still the same."""
+        self._digests.update(measure(footprint.keys() - self._digests.keys(), self.home))
+        return all(self._digests[key] == digest for key, digest in footprint.items())
 
     @property
     def asks_for_cuda(self) -> bool:
@@ -156,6 +173,10 @@ class Model:
         """Runs the job beside the model, which it cannot change."""
         return self._worker.once(job, doing, self.limits())
 
+    def copy(self) -> Worker:
+        """For several jobs in a row."""
+        return self._worker.fork()
+
     def on_gpu(self, job: Job[T], doing: str) -> T:
         """The same, with a GPU in sight. That takes a second build, which must give the same reference."""
         folder = self.folder / "on-gpu"
@@ -175,15 +196,15 @@ class Model:
         """Whether the first sample's second run agrees with its first."""
         return agreement([arrays.sample(self.folder / "again", 0)], [self.reference(0)]).status != "fail"
 
-    def rerun(self, sample: int, noise: Noise) -> Arrays | None:
+    def rerun(self, inputs: Inputs, sample: int, noise: Noise) -> Arrays | None:
         """Run once, whichever cell or experiment asks. A model that does not repeat itself is evidence of nothing."""
         if not self.is_steady:
             return None
-        if (sample, noise) not in self._reruns:
-            into = self.folder / "reruns" / str(len(self._reruns))
-            outputs = None
+        key = inputs.folder if inputs.is_loop else (inputs.folder / str(sample)).resolve(), noise
+        if key not in self._reruns:
+            into, done = self.folder / "reruns" / uuid.uuid4().hex, False
             with self.unless_it_fails():
-                self.in_copy(Rerun(into, sample, noise), "Rerunning the model")
-                outputs = arrays.StoredArrays(into)
-            self._reruns[sample, noise] = outputs
-        return self._reruns[sample, noise]
+                self.in_copy(Rerun(into, inputs, sample, noise), "Rerunning the model")
+                done = True
+            self._reruns[key] = into if done else None
+        return arrays.sample(folder, sample) if (folder := self._reruns[key]) else None

@@ -1,6 +1,7 @@
 """One model through its steps: build, measure each cell, diagnose those that fail, and compare with the base."""
 
 import shutil
+import time
 from dataclasses import dataclass, replace
 
 from parity.baseline.commits import repository_root
@@ -9,6 +10,7 @@ from parity.cache.records import Record, Records
 from parity.cache.store import Cache
 from parity.compare.pictures import picture
 from parity.config.project import Declared
+from parity.core.arrays import Arrays
 from parity.core.failures import Failure
 from parity.core.providers import PROVIDERS
 from parity.core.report import Cell, Diagnosis
@@ -19,9 +21,10 @@ from parity.run.attachments import Attachments, file_name, stem
 from parity.run.base import Base, HeadRun
 from parity.run.cell import hidden_by_the_cpu, measure
 from parity.run.cell_lab import CellLab
+from parity.run.cell_search import Measured, ModelSearch
 from parity.run.host import Host
 from parity.run.model import Model, RevisionContext
-from parity.run.plan import Options
+from parity.run.plan import CellKey, Options
 from parity.run.results import Results
 from parity.run.trials import rules_for
 
@@ -46,8 +49,8 @@ class ModelCheck:
             if self.results.waiting(name):
                 self.results.progress.step(name, "building")
                 with Model.open(context, declared, folder / "head") as model:
-                    head = HeadRun(model.built.inputs, model.folder, model.is_steady)
-                    self._check_cells(model)
+                    head = HeadRun(model.built.inputs, model.is_steady)
+                    head.failing_inputs.update(self._check_cells(model))
         except Failure as failure:
             for key in self.results.waiting(name):
                 self.results.finish(key, self.attachments.error_cell(key, failure))
@@ -60,25 +63,31 @@ class ModelCheck:
             self.results.cells.update(zip(cells, self.base.compare(context, cells, head, folder / "base"), strict=True))
         shutil.rmtree(folder, ignore_errors=True)
 
-    def _check_cells(self, model: Model) -> None:
-        name, measured = model.declared.name, []
+    def _check_cells(self, model: Model) -> dict[CellKey, list[Arrays]]:
+        """Returns the inputs on which the search has failed each cell."""
+        name, search, measured = model.declared.name, ModelSearch(model, self.attachments), []
         while key := next(iter(self.results.waiting(name)), None):
             self.results.progress.step(name, f"{key.provider} · {key.precision}")
-            lab = CellLab(model, key)
-            measured.append((lab, *self._measure(lab)))
-        for lab, cell, _ in measured:
-            cell.warnings += hidden_by_the_cpu(model, lab.key, self.results.cells)
+            measured.append(self._measure(CellLab(model, key), search))
+        for each in measured:
+            each.cell.warnings += hidden_by_the_cpu(model, each.lab.key, self.results.cells)
         shared: dict[str, Diagnosis] = {}
-        for lab, cell, trial in measured if self.options.diagnose else ():
+        for each in measured if self.options.diagnose else ():
             # Trying again what timed out would only take as long again.
-            if cell.failing and not (cell.failure and cell.failure.kind in ("timeout", "options")):
+            if (cell := each.cell).failing and not (cell.failure and cell.failure.kind in ("timeout", "options")):
                 self.results.progress.step(name, f"diagnosing {cell.provider} · {cell.precision}")
-                self._diagnose(lab, cell, trial, shared)
+                self._diagnose(each.lab, cell, each.trial, shared)
+        return {each.lab.key: each.failing_inputs for each in measured}
 
-    def _measure(self, lab: CellLab) -> tuple[Cell, Trial | None]:
-        key, attachments = lab.key, self.attachments
+    def _measure(self, lab: CellLab, search: ModelSearch) -> Measured:
+        key, attachments, started = lab.key, self.attachments, time.monotonic()
         log = lab.model.folder / f"{stem(key)}.log" if PROVIDERS[key.provider].builds_engines else None
-        cell, trial = measure(lab, attachments, log)
+        measured = first = Measured(lab, *measure(lab, attachments, log))
+        if first.cell.status == "pass" and self.options.search and lab.spec.search:
+            with attachments.optional(first.cell, "The search"):
+                measured = search.search(first)
+        cell, trial = measured.cell, measured.trial
+        cell.seconds = round(time.monotonic() - started, 2)
         self.results.finish(key, cell)
         self.results.expect_stand_ins(lab.model.declared)
         with attachments.optional(cell, "The build's log"):
@@ -89,8 +98,9 @@ class ModelCheck:
                 cell.picture = picture(trial.pairs, trial.verdict, rules) if lab.spec.pictures else None
             with attachments.optional(cell, "The kept graph"):
                 cell.graph = attachments.graph(lab, trial.graph) if self.options.keep_graphs else None
-            trial.discard()
-        return cell, trial
+        for each in filter(None, (first.trial, trial)):
+            each.discard()
+        return measured
 
     def _diagnose(self, lab: CellLab, cell: Cell, trial: Trial | None, shared: dict[str, Diagnosis]) -> None:
         diagnoser = Diagnoser(lab, self.options.out, f"reproducers/{stem(cell)}", shared)

@@ -22,6 +22,7 @@ class Options:
     """Where kept graphs and reproducers go."""
     cache_folder: Path | None = None
     diagnose: bool = True
+    search: bool = True
     keep_graphs: bool = False
     live: Path | None = None
     """The Python API's pickled model."""

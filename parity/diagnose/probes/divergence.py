@@ -75,7 +75,7 @@ class _Comparison:
 
     def _record(self, keep: int | None = None) -> list[Step]:
         state = loaded()
-        call = state.torch.call(state.sample(self._sample), state.inputs.sample(self._sample))
+        call = state.torch.call(self._job.inputs.folder / str(self._sample), self._job.inputs.sample(self._sample))
         return eager.record(state.torch.model, call, state.subject.home, keep)
 
     def _run(self, overrides: dict[str, Array]) -> tuple[Sketches, dict[Step, BoundaryMatch], ir.Node | None]:

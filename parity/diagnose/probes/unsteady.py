@@ -63,9 +63,9 @@ def locate(_: FindUnsteady) -> Blame:
     state, search = loaded(), _Search()
     model = state.torch.model
     # Another sample goes first, for state that only remembers the last call.
-    state.subject.run(state.sample(state.inputs.count - 1), state.inputs.sample(state.inputs.count - 1))
+    state.subject.run(state.inputs.folder / str(state.inputs.count - 1), state.inputs.sample(state.inputs.count - 1))
     with torch.no_grad(), eager.hooked(model, search.enter, search.leave):
-        state.torch.call(state.sample(0), state.inputs.sample(0)).apply(model)
+        state.torch.call(state.inputs.folder / "0", state.inputs.sample(0)).apply(model)
     if not search.found:
         return Blame()
     culprits = {culprit.module: culprit for culprit, _ in search.found}

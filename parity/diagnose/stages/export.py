@@ -6,6 +6,7 @@ from parity.core.words import capital
 from parity.diagnose.case import Case, place
 from parity.diagnose.requests import CompareGraphs, FindDivergence, FindUnsteady
 from parity.lab import PLAIN_CPU, Trial
+from parity.model.draw import tiled
 
 _TOLERANCES = (2e-5, 3e-4)
 
@@ -59,15 +60,36 @@ def explain_export(case: Case, plain: Trial, source: str | None) -> None:
 
 
 def _when(case: Case, plain: Trial) -> str:
-    failed, inputs = plain.verdict.failed_samples, case.lab.inputs
+    failed = plain.verdict.failed_samples
     if not case.lab.is_torch:
         return "The graph differs from the reference even in exact arithmetic, with the runtime's graph passes off."
     if 0 in failed:
         return "The exported graph is wrong on the export example too."
-    sizes = [[array.shape for array in inputs.sample(index).values()] for index in (0, *failed)]
-    kind = "other values" if sizes[0] in sizes[1:] else "other sizes"
+    if plain.inputs.is_loop:
+        return f"The exported graph is right on single calls, and wrong from step {failed[0]} of the loop."
     unused = "".join(f" It has dropped the input `{name}`." for name in plain.run.unused_inputs[:1])
-    return f"The exported graph is right on the export example, and wrong on {kind}.{unused}"
+    return f"The exported graph is right on the export example, and wrong on {_what_differs(case, plain)}.{unused}"
+
+
+def _what_differs(case: Case, plain: Trial) -> str:
+    """A sample that has other sizes has other values too. Each of the two is tried without the other."""
+    example, *failing = (plain.inputs.sample(index) for index in (0, *plain.verdict.failed_samples))
+    if any(all(sample[name].shape == example[name].shape for name in example) for sample in failing):
+        return "other values"
+    sample = plain.inputs.sample(plain.worst_sample)
+    crossed = [
+        {name: tiled(values[name], sizes[name].shape) for name in example}
+        for values, sizes in ((sample, example), (example, sample))
+    ]
+    inputs, indexes = case.lab.more_samples(crossed)
+    for kind, index in zip(("other values", "other sizes"), indexes, strict=True):
+        if (
+            index
+            and (trial := case.lab.on(inputs).run(graph=plain.graph, target=PLAIN_CPU, only=index))
+            and trial.failed
+        ):
+            return kind
+    return f"sample {plain.worst_sample}, which has other sizes and other values"
 
 
 def _export_again(case: Case, exporter: str, *, optimize: bool = True) -> Trial | None:

@@ -1,0 +1,84 @@
+"""The search as a step of one cell: its inputs, taken from the cache where they can be, and what a find does to it."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from parity.cache.store import key_of
+from parity.core.arrays import Arrays
+from parity.core.inputs import Inputs
+from parity.core.report import Cell, Counterexample, Finding
+from parity.core.words import capital, quoted
+from parity.lab import Trial
+from parity.run.attachments import Attachments
+from parity.run.cell import measure
+from parity.run.cell_lab import CellLab
+from parity.run.model import Model
+from parity.search.requests import Explore, Explored
+from parity.search.searcher import Searcher, recheck
+from parity.search.space import Space
+
+
+@dataclass
+class Measured:
+    """A cell, and what its diagnosis and the base need."""
+
+    lab: CellLab
+    cell: Cell
+    trial: Trial | None
+    failing_inputs: list[Arrays] = field(default_factory=list)
+
+
+class ModelSearch:
+    """The cells of a model share its inputs."""
+
+    def __init__(self, model: Model, attachments: Attachments) -> None:
+        self._model, self._attachments = model, attachments
+        self._explored: dict[int | None, tuple[Space, Explored, Inputs]] = {}
+
+    def search(self, passed: Measured) -> Measured:
+        """A find among the declared inputs becomes one more sample, on which the cell is measured again."""
+        lab, cell = passed.lab, passed.cell
+        result = Searcher(lab, *self._inputs(None if lab.spec.search is True else lab.spec.search)).search()
+        if find := result.find:
+            file = self._attachments.counterexample(lab.key, find.arrays)
+            example = Counterexample(file=file, description=find.description, declared=find.declared)
+            if find.declared:
+                failed, trial = measure(lab := lab.on(find.inputs), self._attachments)
+                failed.reason = f"{capital(find.description)}. {failed.reason}"
+                failed.findings = [Finding(kind="found", sizes=result.sizes)]
+                failed.counterexample, failed.coverage, failed.reused = example, result.coverage, cell.reused
+                return Measured(lab, failed, trial, result.failing)
+            cell.counterexample = example
+            saved = f" The input is `{file}`." if file else ""
+            cell.warnings.append(f"Outside the declared inputs, the graph is {find.description}.{saved}")
+        if result.headroom:
+            cell.warnings.append(f"It overflows on inputs {result.headroom:g} times larger than yours.")
+        if places := result.coverage.unreached:
+            cell.warnings.append(
+                f"No input took the other side of the branch at {quoted(places)}, which the export froze."
+            )
+        cell.coverage = result.coverage
+        return passed
+
+    def _inputs(self, count: int | None) -> tuple[Space, Explored, Inputs]:
+        if count not in self._explored:
+            model, cache, folder = self._model, self._model.cache, self._model.folder / "sets" / uuid.uuid4().hex
+            space = Space.of(model.built.inputs, model.built.specs, model.spec.dims, model.spec.seed)
+            key = key_of("search", model.host.identity, model.identity, count) if model.identity else None
+            known = cache.peek(key, Explored) if cache and key else None
+            if not (cache and key and known and model.is_current(known.footprint) and cache.restore(key, folder)):
+                known = model.in_copy(Explore(space, count, folder), "Choosing the search's inputs")
+                if cache and key:
+                    cache.put(key, known, folder, (str(file.relative_to(folder)) for file in folder.glob("*/*/*")))
+            self._explored[count] = space, known, known.inputs(model.built.inputs, folder)
+        return self._explored[count]
+
+
+def with_inputs_of_the_head(cell: Cell, lab: CellLab, samples: Sequence[Arrays]) -> Cell:
+    """The base's cell, once it has run the inputs that fail the pull request's."""
+    if cell.status not in ("pass", "fail") or not samples or not (sizes := recheck(lab, samples)):
+        return cell
+    reason = cell.reason if cell.failing else "It is wrong on inputs that the search found."
+    findings = [*cell.findings, Finding(kind="found", sizes=sizes)]
+    return cell.model_copy(update={"status": "fail", "reason": reason, "findings": findings, "outputs": []})

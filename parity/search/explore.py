@@ -1,0 +1,94 @@
+"""Choosing the search's inputs, beside the model. All choices follow from the seed and from counts."""
+
+import itertools
+from collections.abc import Iterator
+
+from parity.config.limits import MOST_SEARCHED
+from parity.core.arrays import Arrays, digest_arrays
+from parity.model import more_samples
+from parity.model.calls import save_like
+from parity.model.loaded import loaded
+from parity.model.onnx_subject import OnnxSubject
+from parity.search import candidates
+from parity.search.requests import WORK, Cost, Explore, Explored
+from parity.search.space import Recipe, Space
+
+_FEWEST = 4
+_SAMPLES_WATCHED = 5
+_SCOUTS = 300
+_CHEAP = WORK / MOST_SEARCHED
+
+
+def explore(job: Explore) -> Explored:
+    space, model = job.space, loaded()
+    is_torch = not isinstance(model.subject, OnnxSubject)
+    cost, aimed, unreached = _scout(space) if is_torch else (_guessed_cost(space), [], [])
+    inputs = space.inputs.linked(job.folder, 1)
+    seen, work, recipes = {digest_arrays([inputs.sample(0)])}, 0.0, list[Recipe]()
+    for recipe in itertools.islice(_in_order(space, cost, aimed), 4 * (job.count or MOST_SEARCHED)):
+        affordable = job.count or len(recipes) < _FEWEST or work + cost.of(space, recipe) <= WORK
+        if len(recipes) == (job.count or MOST_SEARCHED):
+            break
+        if not (affordable and cost.allows(space, recipe)):
+            continue
+        arrays = space.arrays(recipe)
+        if (digest := digest_arrays([arrays])) not in seen:
+            seen.add(digest)
+            save_like(inputs.folder / "0", inputs.folder / str(1 + len(recipes)), arrays)
+            taken = more_samples.run(inputs, 1 + len(recipes))
+            work += cost.of(space, recipe) / (1 if taken else 4)
+            recipes += [recipe] * taken
+    digest = digest_arrays(map(inputs.sample, range(1 + len(recipes))))
+    return Explored(recipes, digest, cost, unreached, model.later_footprint())
+
+
+def _in_order(space: Space, cost: Cost, aimed: list[Recipe]) -> Iterator[Recipe]:
+    start = Recipe()
+    if cost.work > _CHEAP:
+        start = space.resized(
+            start, {label: min(axis.seen) for label, axis in space.axes.items() if axis.role == "batch"}
+        )
+    lists = (each(space, start) for each in (candidates.of_sizes, candidates.of_values, candidates.of_magnitudes))
+    return itertools.chain(candidates.in_turn(aimed, *lists), candidates.at_random(space))
+
+
+def _guessed_cost(space: Space) -> Cost:
+    elements = sum(array.size for array in space.inputs.sample(0).values())
+    return Cost(1e5 + loaded().subject.weight_bytes() / 2 + 200 * elements, 16 * elements)
+
+
+def _scout(space: Space) -> tuple[Cost, list[Recipe], list[str]]:
+    """Watches PyTorch alone, for inputs that take a branch another way than the samples did. Those come first."""
+    from parity.model import branches
+    from parity.search import aims
+
+    subject, inputs = loaded().torch, space.inputs
+
+    def watch(arrays: Arrays) -> branches.Watched:
+        with more_samples.time_limit():
+            return branches.watch(subject.model, subject.call(inputs.folder / "0", arrays), subject.home)
+
+    by_shape = {tuple(each.shape for each in inputs.sample(at).values()): at for at in reversed(range(inputs.count))}
+    runs = {at: watch(inputs.sample(at)) for at in sorted(by_shape.values())[:_SAMPLES_WATCHED]}
+    cost = Cost(max(runs[0].work, 1.0), runs[0].largest)
+    aimed = list(dict.fromkeys(candidates.in_turn(aims.at_sizes(space, runs), aims.at_values(space, runs))))
+    aimed = [recipe for recipe in aimed if cost.allows(space, recipe)]
+    unseen = aims.one_way_branches(runs)
+    unseen_if_declared, turning, work = dict(unseen), [], 0.0
+    for recipe in itertools.islice(_in_order(space, cost, aimed), _SCOUTS):
+        if not unseen_if_declared:
+            break
+        if cost.allows(space, recipe) and work + cost.of(space, recipe) <= WORK / 3:
+            run = watch(space.arrays(recipe))
+            work += run.work
+            goals = unseen_if_declared if space.is_declared(recipe) else unseen
+            if turned := [
+                site for site, way in goals.items() if site in run.edges and way not in run.edges[site].outcomes
+            ]:
+                turning.append(recipe)
+                for site in turned:
+                    goals.pop(site)
+                    unseen.pop(site, None)
+    own = [source for source, _, _ in unseen if (subject.home / source.rpartition(":")[0]).is_file()]
+    rest = [*aimed, *aims.at_integers(space, runs[0])] if cost.work <= _CHEAP else aimed[:2]
+    return cost, [*turning, *rest[: MOST_SEARCHED // 4]], list(dict.fromkeys(own))

@@ -1,0 +1,56 @@
+"""What the search asks of the model's worker."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from parity.cache.footprint import Footprint
+from parity.core.inputs import Inputs
+from parity.search.space import Recipe, Space
+from parity.workers.wire import Job
+
+WORK = 1e9
+"""For all the inputs of one model together, in the units of `model.branches`: a second or two on one core."""
+_LARGEST_TENSOR = 1 << 26
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Of the export example."""
+
+    work: float
+    largest: int
+
+    def of(self, space: Space, recipe: Recipe) -> float:
+        return self.work * space.growth(recipe)[0]
+
+    def allows(self, space: Space, recipe: Recipe) -> bool:
+        work, memory = space.growth(recipe)
+        return self.work * work <= max(WORK / 4, 1.6 * self.work) and self.largest * memory <= max(
+            _LARGEST_TENSOR, 2.6 * self.largest
+        )
+
+
+@dataclass(frozen=True)
+class Explored:
+    recipes: list[Recipe]
+    """Of samples 1 and up. Sample 0 is the export example."""
+    digest: str
+    cost: Cost
+    unreached: list[str]
+    """The `file:line` of each branch in the user's code whose other side no input took."""
+    footprint: Footprint
+
+    def inputs(self, like: Inputs, folder: Path) -> Inputs:
+        return like.other(folder, 1 + len(self.recipes), self.digest)
+
+
+@dataclass(frozen=True)
+class Explore(Job[Explored]):
+    """Chooses inputs, and writes those that the reference takes, with its outputs, under the folder."""
+
+    space: Space
+    count: int | None
+    """With none, as many as the model's cost allows."""
+    folder: Path
+
+    handler = "parity.search.explore:explore"
