@@ -97,6 +97,8 @@ def code(value: object) -> str:
 
 
 def kind(schema: Schema) -> str:
+    if "anyOf" in schema:
+        return " or ".join(map(kind, schema["anyOf"]))
     if "enum" in schema:
         return ", ".join(map(code, schema["enum"]))
     if "prefixItems" in schema:

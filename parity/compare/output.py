@@ -89,6 +89,9 @@ class OutputJudge:
         elif is_labels:
             flips = judge_labels(sample, found, self.budget)
             self._excuses["tie"] += flips.count
+            if flips.damage > self.budget.flips and flips.limit > self.budget.relative and not flips.wrong:
+                # One tie among a few labels, such as a step's only token, is no error of 100%.
+                self._whole[index], flips = 0.0, replace(flips, damage=0.0, limit=self.budget.flips)
             self._margins.append((flips.damage, flips.limit, index))
             if flips.wrong:
                 phrase = some_of(flips.count, size, "value", "differs", "differ")

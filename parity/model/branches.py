@@ -18,12 +18,14 @@ from torch.overrides import TorchFunctionMode
 from parity.core.sources import best_source
 from parity.model import nested
 from parity.model.calls import Call
+from parity.model.hooks import hooked
 
 Site = tuple[str, int, int]
 """`file:line`, the instruction within it, and how often the run had come there before."""
 _COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 _WORK_OF_A_CALL = 3000
 _PRODUCTS_PER_UNIT = 50
+_WEIGHTS_PER_UNIT = 2
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Edge:
 @dataclass
 class Watched:
     edges: dict[Site, Edge] = field(default_factory=dict)
+    modules: dict[Site, str] = field(default_factory=dict)
+    """The path of the module that was running."""
     integers: dict[int, None] = field(default_factory=dict)
     """Plain numbers that were handed to PyTorch, such as a slice's end or a shift."""
     work: float = 0
@@ -56,23 +60,28 @@ def watch(model: nn.Module, call: Call, home: Path) -> Watched:
     """If the model raises, what was seen until then."""
     watcher = _Watcher(home)
     try:
-        with torch.no_grad(), watcher:
+        with (
+            torch.no_grad(),
+            hooked(model, lambda path, _: watcher.calls.append(path), lambda *_: watcher.calls.pop()),
+            watcher,
+        ):
             call.apply(model)
     except Exception:
         watcher.seen.work += _WORK_OF_A_CALL
     return watcher.seen
 
 
-def first_difference(one: Watched, other: Watched) -> str | None:
-    """The line of the first branch that two runs took in different ways."""
+def turned(one: Watched, other: Watched) -> list[tuple[str, str]]:
+    """The module and the line of each branch that two runs took in different ways, in order."""
     ways = ((site, edge, other.edges.get(site, edge)) for site, edge in one.edges.items() if edge.is_branch)
-    return next((site[0] for site, edge, there in ways if edge.outcomes != there.outcomes), None)
+    return [(one.modules[site], site[0]) for site, edge, there in ways if edge.outcomes != there.outcomes]
 
 
 class _Watcher(TorchFunctionMode):
     def __init__(self, home: Path) -> None:
         super().__init__()
         self.seen, self._home, self._visits = Watched(), home, Counter[tuple[str, int]]()
+        self.calls = [""]
         self._size = _size_type(self.note)
 
     def note(self, edge: Edge) -> None:
@@ -81,7 +90,8 @@ class _Watcher(TorchFunctionMode):
         while frame.f_back and frame.f_code.co_filename.endswith((__file__, "torch/_tensor.py", "torch/overrides.py")):
             frame = frame.f_back
         if source := best_source([(frame.f_code.co_filename, frame.f_lineno)], self._home):
-            self.seen.edges[source, frame.f_lasti, self._visits[source, frame.f_lasti]] = edge
+            site = source, frame.f_lasti, self._visits[source, frame.f_lasti]
+            self.seen.edges[site], self.seen.modules[site] = edge, self.calls[-1]
             self._visits[source, frame.f_lasti] += 1
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -108,6 +118,7 @@ class _Watcher(TorchFunctionMode):
         weights = [each for each in nested.tensors(args) if isinstance(each, nn.Parameter) and each.ndim > 1]
         terms = 0 if name == "embedding" else sum(each.numel() / max(len(each), 1) for each in weights)
         seen.work += bool(elements) * _WORK_OF_A_CALL + elements * (1 + terms / _PRODUCTS_PER_UNIT)
+        seen.work += sum(each.numel() for each in weights) / _WEIGHTS_PER_UNIT if terms else 0
         seen.largest = max(seen.largest, elements)
         for each in (item for arg in args[1:] for item in (arg if type(arg) in (tuple, list) else [arg])):
             for number in (each.start, each.stop) if isinstance(each, slice) else [each]:

@@ -58,15 +58,14 @@ def _where(cells: list[Cell]) -> str:
 
 def coverage(report: Report) -> list[str]:
     """What the search tried, once for the cells that were searched alike."""
-    searched: dict[tuple[str, str], list[Cell]] = {}
+    searched: dict[str, list[Cell]] = {}
     for cell in report.cells:
         if tried := cell.coverage:
             sizes = [f"`{axis}` from {least:,} to {most:,}" for axis, (least, most) in tried.sizes.items()]
-            kinds = "; ".join(filter(None, [", ".join(sizes), ", ".join(tried.values)]))
-            searched.setdefault(
-                (cell.model, f"{counted(tried.inputs, 'further input')}{f' ({kinds})' * bool(kinds)}"), []
-            ).append(cell)
-    return [f"{_where(cells)}: {text}." for (_, text), cells in searched.items()]
+            kinds = "; ".join(filter(None, [", ".join(sizes), ", ".join(sorted(tried.values, key=str.lower))]))
+            text = counted(tried.inputs, "further input") + f" ({kinds})" * bool(kinds)
+            searched.setdefault(text, []).append(cell)
+    return [f"{_where(cells)}: {text}." for text, cells in searched.items()]
 
 
 def environment(report: Report) -> list[str]:

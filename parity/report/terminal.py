@@ -24,6 +24,7 @@ Line = tuple[str, str]
 
 _COLOURS: dict[Tone, str] = {"good": "green", "caution": "yellow", "bad": "red"}
 _MOST_PASSES = 40
+_MOST_SEARCHES = 6
 _BLANK = ("", "")
 
 
@@ -65,7 +66,7 @@ def _lines(report: Report) -> list[Line]:
         [(f"Notice: {one_line(text)}", "yellow") for text in remarks.notices(report)],
         *map(_explanation, causes(report.cells, report)),
         [(f"Warning: {one_line(text)}", "yellow") for text in remarks.warnings(report)],
-        [(f"Searched {one_line(text)}", "dim") for text in remarks.coverage(report)[:_MOST_PASSES]],
+        [(f"Searched {one_line(text)}", "dim") for text in remarks.coverage(report)[:_MOST_SEARCHES]],
         [(PREDICTION, "dim")] if has_prediction(report) else [],
     ]
     return [line for paragraph in paragraphs if paragraph for line in [_BLANK, *paragraph]][1:]

@@ -88,15 +88,21 @@ def _with_loops(model: Model, single: Trial, job: Run, precision: Precision) -> 
             findings = [
                 each.model_copy(update={"sizes": {-number: max(each.sizes.values())}}) for each in whole.findings
             ]
+            outputs = [
+                each.model_copy(update={"finding": each.finding and f"at step {step}, {each.finding}"})
+                for each in until.outputs
+            ]
             single.discard()
-            run, verdict = replace(single.run, refusals=refusals), replace(until, reason=reason, findings=findings)
+            run, verdict = (
+                replace(single.run, refusals=refusals),
+                replace(until, reason=reason, findings=findings, outputs=outputs),
+            )
             return replace(single, run=run, inputs=loop, folder=folder, pairs=pairs, verdict=verdict)
         shutil.rmtree(folder, ignore_errors=True)
         if whole.status == "pass" and (number == 1 or _error(whole) > _error(verdict)):
             reason = f"Fed its own outputs, it holds for {counted(loop.count, 'step')}. {whole.reason}"
             outputs = [output.model_copy(update={"worst_sample": number - 1}) for output in whole.outputs]
-            warnings = list(dict.fromkeys([*single.verdict.warnings, *whole.warnings]))
-            verdict = replace(whole, reason=reason, outputs=outputs, warnings=warnings)
+            verdict = replace(whole, reason=reason, outputs=outputs, warnings=single.verdict.warnings)
     return replace(single, verdict=verdict)
 
 

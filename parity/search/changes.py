@@ -99,6 +99,6 @@ KINDS = {
     "nan-rows": Kind("has whole rows of NaN", "NaN", _FLOAT, lambda g: g.put(np.nan, g.where(0.2, -1))),
     "all-nan": Kind("is all NaN", "NaN", _FLOAT, lambda g: np.nan),
     "planted": Kind("holds the value {:g}", "constants", _NUMBER, lambda g: g.put(g.amount, g.where(0.1))),
-    "scaled": Kind("is scaled by {:g}", "magnitudes", _FLOAT, lambda g: g.values * g.amount, resizes=True),
+    "scaled": Kind("is {{}} times {{}}", "magnitudes", _FLOAT, lambda g: g.values * g.amount, resizes=True),
     "shifted": Kind("is shifted by {:g}", "magnitudes", _FLOAT, lambda g: g.values + g.amount, resizes=True),
 }

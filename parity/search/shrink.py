@@ -27,12 +27,17 @@ def shrink(space: Space, recipe: Recipe, probe: Probe) -> tuple[Recipe, str]:
     for label, _ in recipe.sizes:
         fails = _sizes_that_fail(space, recipe, label, probe)
         causes.append(_in_words(label, fails, space.axes[label].example))
-        options = (space.resized(recipe, {label: size}) for size in sorted(fails) if fails[size])
+        options = (space.resized(recipe, {label: size}) for size in sorted(fails, key=_plainness) if fails[size])
         recipe = next((each for each in options if space.is_declared(each) or not was_declared), recipe)
     causes += map(str, recipe.changes)
     if not causes:
         return recipe, "on some ordinary values"
     return _smaller(space, recipe, probe), f"when {listed(causes)}"
+
+
+def _plainness(size: int) -> tuple[bool, int]:
+    """Small, but not so small that a layer has nothing left to work on."""
+    return size < 3, size
 
 
 def _simpler(space: Space, recipe: Recipe) -> Iterator[Recipe]:

@@ -28,7 +28,12 @@ class Change:
 
     def __str__(self) -> str:
         subject = listed(f"`{name}`" for name in self.inputs)
-        return f"{'each of ' * (len(self.inputs) > 1)}{subject} {KINDS[self.kind].words.format(self.amount)}"
+        words = KINDS[self.kind].words.format(self.amount)
+        if self.kind == "scaled":
+            words = words.format(
+                *((f"{self.amount:g}", "larger") if self.amount > 1 else (f"{1 / self.amount:.5g}", "smaller"))
+            )
+        return f"{'each of ' * (len(self.inputs) > 1)}{subject} {words}"
 
 
 @dataclass(frozen=True)
@@ -89,7 +94,7 @@ class Space:
             for at, label in labels.items():
                 seen = [sample[name].shape[at] for sample in samples if at < sample[name].ndim]
                 role = "batch" if not at and samples[0][name].ndim > 1 else "length"
-                role = "side" if at > 1 and samples[0][name].ndim > 3 else role
+                role = "side" if at > 1 and samples[0][name].ndim > 3 and sum(each > 1 for each in labels) > 1 else role
                 promised = (min(dims[label]), max(dims[label])) if label in dims else (1, None)
                 is_named = name in specs and label in (specs[name].shape or []) and not specs[name].file
                 if label not in axes or not is_named:

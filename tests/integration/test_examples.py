@@ -59,3 +59,11 @@ def test_the_demo_ends_with_a_regressions_comment(tmp_path):
     assert "emulated · fp16" in comment
     assert "stem.norm" in comment
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_the_decoder_passes_and_both_sides_give_one_text(tmp_path):
+    folder = copy("decoding", tmp_path)
+    run(folder, "-m", "parity", "check", "--no-cache", "--providers=cpu", "--precisions=fp32", "--keep-graphs")
+    ours, theirs = run(folder, "texts.py", "parity-report/graphs/gpt2/fp32.onnx").splitlines()
+    assert ours.split(maxsplit=1)[1] == theirs.split(maxsplit=1)[1]

@@ -8,7 +8,7 @@ import sys
 import pytest
 import yaml
 
-from tests.support.checks import check
+from tests.support.checks import check, line_of
 from tests.support.runtimes import require_provider
 from tests.support.tools import ROOT
 
@@ -41,8 +41,21 @@ def backends(tmp_path_factory):
     return run_cases("backends", tmp_path_factory)
 
 
+@pytest.fixture(scope="module")
+def blind(tmp_path_factory):
+    return run_cases("blind", tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def loops(tmp_path_factory):
+    return run_cases("loops", tmp_path_factory)
+
+
 def assert_right(run, key, want):
     cell = run.cell(*key)
+    if want.get("found"):
+        assert cell.counterexample
+        return
     assert cell.status == want["status"], cell.reason
     if "warning" in want:
         assert any(want["warning"] in warning for warning in cell.warnings)
@@ -57,6 +70,30 @@ def assert_right(run, key, want):
 @pytest.mark.parametrize(("key", "want"), expected("small"))
 def test_small_case(small, key, want):
     assert_right(small, key, want)
+
+
+@pytest.mark.parametrize(("key", "want"), expected("blind"))
+def test_case_declared_without_the_input_that_shows_it(blind, key, want):
+    assert_right(blind, key, want)
+    assert want.get("status") != "pass" or not blind.cell(*key).counterexample
+
+
+@pytest.mark.parametrize(
+    ("model", "op", "text"),
+    [
+        ("squeeze_batch_one", "squeeze", "x.squeeze()"),
+        ("pad_if_odd", "if", "height % 2 == 1"),
+        ("packed_padding_value", "pad_packed_sequence", "= pad_packed_sequence("),
+    ],
+)
+def test_the_line_at_fault_is_named(blind, model, op, text):
+    culprit = blind.cell(model).diagnosis.culprits[0]
+    assert (culprit.op, culprit.source) == (op, line_of(blind.out.parent / f"{model}.py", text))
+
+
+@pytest.mark.parametrize(("key", "want"), expected("loops"))
+def test_loop(loops, key, want):
+    assert_right(loops, key, want)
 
 
 @pytest.mark.parametrize(("key", "want"), expected("backends"))

@@ -12,7 +12,7 @@ import yaml
 
 from parity.core.report import Report
 
-QUICK = {"providers": ["cpu"], "precisions": ["fp32"], "export": "torchscript"}
+QUICK = {"providers": ["cpu"], "precisions": ["fp32"], "export": "torchscript", "search": False}
 COMMAND = [sys.executable, "-m", "parity"]
 
 

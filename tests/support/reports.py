@@ -71,6 +71,9 @@ _cell = st.builds(
     change=st.none() | st.sampled_from(s.Change.__args__),
     reason=hostile,
     warnings=_few(hostile),
+    counterexample=st.none() | st.builds(s.Counterexample, file=st.none() | hostile, description=hostile),
+    coverage=st.none()
+    | st.builds(s.Coverage, values=_few(hostile), sizes=st.dictionaries(hostile, st.just((1, 2)), max_size=1)),
     known_failure=st.none() | hostile,
     outputs=_few(_output),
     diagnosis=st.none() | _diagnosis,

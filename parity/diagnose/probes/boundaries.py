@@ -5,11 +5,11 @@ tensors ought to hold the value.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from parity.diagnose.probes.eager import Step
+from parity.diagnose.probes.eager import Key, Step
 from parity.diagnose.probes.pieces import Cutter
 from parity.diagnose.probes.sketch import Sketch, Sketches
 from parity.graph import origins, walk
@@ -24,6 +24,7 @@ class BoundaryMatch:
     """`absent`: the graph has no such tensor, and none in its place. A fusion does that, and so does a lost branch."""
     counterpart: str | None = None
     error: float = 0.0
+    same_shape: bool = False
 
 
 _ELSEWHERE = BoundaryMatch("right")
@@ -45,7 +46,8 @@ def ports_of(cutter: Cutter) -> Ports:
     return {place: list(names) for place, names in ports.items()}
 
 
-def matches(steps: Sequence[Step], ports: Ports, graph: Sketches) -> dict[Step, BoundaryMatch]:
+def matches(steps: Sequence[Step], ports: Ports, graph: Sketches, shaped: Container[Key]) -> dict[Step, BoundaryMatch]:
+    """At the places in `shaped`, the right values in another shape are wrong. Elsewhere a reshape may be fused."""
     by_place: dict[tuple[str, str], list[Step]] = defaultdict(list)
     for step in steps:
         if step.kind != "op":
@@ -55,7 +57,7 @@ def matches(steps: Sequence[Step], ports: Ports, graph: Sketches) -> dict[Step, 
         own = {name: graph.by_name[name] for name in ports.get(place, []) if name in graph.by_name}
         matched = Sketches({str(index): step.sketch for index, step in enumerate(group)}, graph.tolerance)
         spare = {name: sketch for name, sketch in own.items() if sketch not in matched}
-        found |= {step: _match(step.sketch, own, spare, graph) for step in group}
+        found |= {step: _match(step.sketch, own, spare, graph, step.key in shaped) for step in group}
     wrong: list[Sketch] = []
     for step in (step for step in steps if step in found):
         if found[step].status == "wrong":
@@ -67,10 +69,17 @@ def matches(steps: Sequence[Step], ports: Ports, graph: Sketches) -> dict[Step, 
     return {step: found[step] for step in steps if step in found}
 
 
-def _match(truth: Sketch, own: dict[str, Sketch], spare: dict[str, Sketch], graph: Sketches) -> BoundaryMatch:
+def _match(
+    truth: Sketch, own: dict[str, Sketch], spare: dict[str, Sketch], graph: Sketches, shaped: bool
+) -> BoundaryMatch:
     nearest = min((sketch.distance(truth) for sketch in own.values()), default=float("inf"))
     if nearest <= graph.tolerance:
-        return BoundaryMatch("right", error=nearest)
+        same = {
+            name: each.shape == truth.shape for name, each in own.items() if each.distance(truth) <= graph.tolerance
+        }
+        if shaped and not any(same.values()):
+            return BoundaryMatch("wrong", next(iter(same)), float("inf"))
+        return BoundaryMatch("right", error=nearest, same_shape=any(same.values()))
     alike = {name: sketch for name, sketch in spare.items() if sketch.is_float == truth.is_float}
     if same_shape := [name for name, sketch in alike.items() if sketch.shape == truth.shape]:
         return BoundaryMatch("wrong", same_shape[0], spare[same_shape[0]].distance(truth))

@@ -1,9 +1,7 @@
 """A record of one eager PyTorch run: every tensor's sketch, what it was computed from, and by which module."""
 
-import contextlib
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -18,6 +16,7 @@ from parity.core.sources import best_source, stack
 from parity.diagnose.probes.sketch import Sketch
 from parity.model import nested
 from parity.model.calls import Call, to_array
+from parity.model.hooks import hooked
 
 Key = tuple[str, int, str, str]
 
@@ -56,18 +55,6 @@ def record(model: nn.Module, call: Call, home: Path, keep: int | None = None) ->
     with torch.no_grad(), hooked(model, recorder.enter, recorder.leave), recorder:
         call.apply(model.__call__)
     return recorder.steps
-
-
-@contextlib.contextmanager
-def hooked(model: nn.Module, enter: Callable[[str, Any], None], leave: Callable[[str, Any], None]) -> Iterator[None]:
-    """Tells of each module's call: its path with its arguments, and later with its result."""
-    with contextlib.ExitStack() as hooks:
-        for path, module in model.named_modules():
-            if not isinstance(module, torch.jit.ScriptModule):
-                before = lambda _, args, kwargs, path=path: enter(path, (args, kwargs))  # noqa: E731
-                hooks.enter_context(module.register_forward_pre_hook(before, with_kwargs=True))
-                hooks.enter_context(module.register_forward_hook(lambda _, __, result, path=path: leave(path, result)))
-        yield
 
 
 class _Recorder(TorchFunctionMode):

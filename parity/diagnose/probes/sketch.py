@@ -17,6 +17,7 @@ _SUMS = 64
 _CHUNK = 1 << 16
 _SIGNS = np.random.default_rng(0).choice([-1.0, 1.0], 2 * _CHUNK)
 _MASKED_BELOW = -1e9
+_EXACT_AS_FLOAT = 1 << 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +26,8 @@ class Sketch:
     is_float: bool
     sums: Array
     special: int
-    """Stands for where the NaNs, the infinities and a mask's huge negative numbers are. 0 if there are none."""
+    """Stands for where the NaNs, the infinities and a mask's huge negative numbers are, or for the last digits of
+    large integers. 0 if there are none."""
 
     @classmethod
     def of(cls, array: Array) -> "Sketch":
@@ -36,6 +38,8 @@ class Sketch:
             if (odd := ~np.isfinite(part) | (part <= _MASKED_BELOW)).any():
                 special = zlib.crc32(np.packbits([odd, np.isnan(part)]).tobytes(), special + number)
                 part[odd] = 0
+            elif array.dtype.kind in "iu" and np.abs(part).max() > _EXACT_AS_FLOAT:
+                special = zlib.crc32(flat[start : start + _CHUNK].astype(np.int64).tobytes(), special + number)
             part *= _SIGNS[(number * 7919) % _CHUNK :][: part.size]
             sums += np.pad(part, (0, -part.size % _SUMS)).reshape(-1, _SUMS).sum(axis=0)
         return cls(array.shape, array.dtype.kind == "f", sums, special)
@@ -63,3 +67,7 @@ class Sketches:
 
     def __contains__(self, wanted: Sketch) -> bool:
         return any(sketch.distance(wanted) <= self.tolerance for sketch in self._by_size[wanted.size])
+
+    def has_in_shape(self, wanted: Sketch) -> bool:
+        alike = (sketch for sketch in self._by_size[wanted.size] if sketch.shape == wanted.shape)
+        return any(sketch.distance(wanted) <= self.tolerance for sketch in alike)

@@ -13,6 +13,7 @@ from parity.diagnose.requests import FindUnsteady
 from parity.diagnose.results import Blame
 from parity.model import nested
 from parity.model.calls import Call
+from parity.model.hooks import hooked
 from parity.model.loaded import loaded
 
 _TOLERANCE = 1e-5
@@ -64,7 +65,7 @@ def locate(_: FindUnsteady) -> Blame:
     model = state.torch.model
     # Another sample goes first, for state that only remembers the last call.
     state.subject.run(state.inputs.folder / str(state.inputs.count - 1), state.inputs.sample(state.inputs.count - 1))
-    with torch.no_grad(), eager.hooked(model, search.enter, search.leave):
+    with torch.no_grad(), hooked(model, search.enter, search.leave):
         state.torch.call(state.inputs.folder / "0", state.inputs.sample(0)).apply(model)
     if not search.found:
         return Blame()

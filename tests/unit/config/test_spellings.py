@@ -8,7 +8,7 @@ from parity.config.load import load_project, spec_from
 from parity.config.schema import Config, InputSpec, ModelSpec, OutputRule
 from tests.support.configs import STORED, load_text, one_model, specs
 
-ADDED_SINCE = {"overrides"}
+ADDED_SINCE = {"overrides", "search", "allow_nan", "carry", "steps"}
 V1 = (STORED / "v1.yml").read_text()
 
 
@@ -213,3 +213,8 @@ def test_infinite_kwargs_stay_apart_when_serialised(tmp_path):
     loaded = [load_text(tmp_path, one_model(f"kwargs: {{fill: {value}}}")) for value in (".inf", "-.inf", "null")]
     assert len({project.models["net"].model_dump_json() for project in loaded}) == 3
     assert len({project.models["net"].spec.model_dump_json() for project in loaded}) == 3
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("no", False), ('"false"', False), ("Yes", True), ("1", 1), ('"40"', 40)])
+def test_search_as_a_switch_or_a_count(spec, typed, meant):
+    assert repr(spec(f"search: {typed}").search) == repr(meant)

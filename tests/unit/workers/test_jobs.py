@@ -5,8 +5,14 @@ import pytest
 
 from parity.diagnose import requests as of_diagnosis
 from parity.model import requests as of_models
+from parity.search import requests as of_the_search
 
-JOBS = [each for module in (of_diagnosis, of_models) for each in vars(module).values() if hasattr(each, "handler")]
+JOBS = [
+    each
+    for module in (of_diagnosis, of_models, of_the_search)
+    for each in vars(module).values()
+    if hasattr(each, "handler")
+]
 
 
 @pytest.mark.parametrize("job", JOBS, ids=lambda job: job.__name__)
