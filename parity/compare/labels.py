@@ -104,7 +104,7 @@ def _tied_in_scores(sample: Sample, flipped: Array, budget: Budget) -> Array:
     width, tied = reference.shape[-1], np.zeros(len(flipped), bool)
     ours, theirs = result.reshape(-1, width), reference.reshape(-1, width)
     for scores in sample.pair.reference.values():
-        if scores.dtype.kind != "f" or scores.shape != reference.shape:
+        if scores.dtype.kind not in "fiu" or scores.shape != reference.shape or np.array_equal(scores, reference):
             continue
         rows = widen(scores).reshape(-1, width)
         if not ((np.diff(rows) <= 0).all() or (np.diff(rows) >= 0).all()):
@@ -113,6 +113,6 @@ def _tied_in_scores(sample: Sample, flipped: Array, budget: Budget) -> Array:
             line, index = rows[row], ours[row, at]
             # An index that PyTorch did not return needs a visible tie at the cut.
             rivals = line[place] if (place := theirs[row] == index).any() else line[-2:]
-            tie = budget.step * abs(line[at])
+            tie = budget.step * abs(line[at]) * (scores.dtype.kind == "f")
             tied[number] |= index >= 0 and np.abs(rivals - line[at]).max() <= tie < np.ptp(line)
     return tied

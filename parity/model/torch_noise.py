@@ -19,6 +19,8 @@ _ARITHMETIC = (
     r"|.*sigmoid.*|[gs]?[ei]lu|glu|leaky_relu|.*prelu.*|mish|softplus|hardswish|.*softmax|logsumexp"
     r"|mean|sum|cumsum|prod|var.*|std.*|.*norm.*|.*avg_pool.*|upsample_(bi|tri)?(linear|cubic).*|grid_sampler.*|roi_align"
 )
+_DIVISIONS = ("div", "floor_divide", "remainder", "fmod")
+"""Whether 0.3 goes into 1.5 five times depends on how 0.3 was rounded."""
 _IS_PRODUCT = re.compile(_PRODUCTS).fullmatch
 _SUMS = re.compile(r"mean|sum|var.*|std.*|linalg_vector_norm|.*avg_pool.*").fullmatch
 _ROUNDS = re.compile(f"(?!expand|normal)({_PRODUCTS}|{_ARITHMETIC})").fullmatch
@@ -47,6 +49,8 @@ class Rounding(TorchDispatchMode):
             args = [self._operand(each) if isinstance(each, torch.Tensor) and each.ndim > 1 else each for each in args]
         elif self._integer and _makes_whole_numbers(func.overloadpacket.__name__, args, kwargs or {}):
             args = [self._operand(args[0]), *args[1:]]
+        elif name in _DIVISIONS and len(args) > 1 and isinstance(args[1], float):
+            args = [args[0], float(self._of_weights(np.array(args[1]))), *args[2:]]
         result = func(*args, **(kwargs or {}))
         first = result[0] if isinstance(result, tuple | list) and result else result
         if not self._integer and _ROUNDS(name) and isinstance(first, torch.Tensor):

@@ -65,11 +65,7 @@ def of_magnitudes(space: Space, start: Recipe) -> Iterator[Recipe]:
 
 def changes_of(space: Space, kind: str, amount: float = 0) -> list[Change]:
     """On all the inputs that it suits at once, and then on each alone."""
-    names = [
-        name
-        for name, domain in space.domains.items()
-        if domain.role in KINDS[kind].roles and (domain.allow_nan or KINDS[kind].family != "NaN")
-    ]
+    names = [name for name, domain in space.domains.items() if domain.suits(KINDS[kind])]
     groups = dict.fromkeys([tuple(names), *((name,) for name in names[:4])])
     return [Change(kind, group, amount) for group in groups if group]
 

@@ -42,7 +42,8 @@ class Given:
 
     def lengths(self) -> Array:
         """One for each row, from 1 up."""
-        return self.random.integers(1, max((1, *self.values.shape[-1:])[-1], 2), (*self.values.shape[:-1], 1))
+        *rows, length = self.values.shape or (1,)
+        return self.random.integers(1, max(length, 2), (*rows, 1)[: self.values.ndim])
 
     def one(self) -> Any:
         return self.values.flat[self.random.integers(self.values.size)]
@@ -76,6 +77,7 @@ KINDS = {
     "halves": Kind("holds exact halves", "halves", _FLOAT, lambda g: g.whole(1.5) + np.where(g.values < 0, 0.5, -0.5)),
     "high": Kind("is at the top of its range", "ends of ranges", _NUMBER, lambda g: g.high),
     "low": Kind("is at the bottom of its range", "ends of ranges", _NUMBER, lambda g: g.low),
+    "ones": Kind("is all ones", "whole numbers", _FLOAT, lambda g: 1),
     "all": Kind("is all true", "masks", _MASK, lambda g: 1),
     "zero-rows": Kind("has whole rows of zeros", "zeros", _FLOAT, lambda g: g.put(0, g.where(0.3, -1))),
     "whole": Kind("holds whole numbers", "whole numbers", _FLOAT, lambda g: g.whole(1.5)),

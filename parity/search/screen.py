@@ -57,6 +57,8 @@ def is_explained(lab: Lab, index: int, suspect: Suspect) -> bool:
 
 def _suspect(lab: Lab, pair: Pair) -> Suspect | None:
     findings, outputs = _judged(lab, pair)
+    if not any(each.dtype.kind == "f" and np.isnan(each).any() for each in pair.inputs.values()):
+        findings = [each for each in findings if each.kind != "finite"]  # No one relies on that NaN.
     plain = [each for each in findings if _is_plain(lab, each, outputs[each.output or ""])]
     return max((Suspect(each.kind, _size(each)) for each in plain), key=lambda each: each.size, default=None)
 

@@ -12,11 +12,10 @@ from parity.core.arrays import Array, Arrays, digest_arrays
 from parity.core.inputs import Inputs
 from parity.core.words import listed
 from parity.model import draw
-from parity.search.changes import KINDS, Given, Role
+from parity.search.changes import KINDS, Given, Kind, Role
 
 _ORDINARY = (0.1, 6.0)
 """With no `range`, the sizes that a float input's largest value may have."""
-_ENDS_WITH_NO_RANGE = 2.0
 
 
 @dataclass(frozen=True)
@@ -71,9 +70,18 @@ class Domain:
     """None for the user's own values, of which any variation lies outside the declared inputs."""
     allow_nan: bool = False
 
+    @property
+    def is_open(self) -> bool:
+        """A drawn float with no `range`."""
+        return self.role == "float" and self.drawn is not None and not self.drawn.range
+
+    def suits(self, kind: Kind) -> bool:
+        lacking = {"NaN": not self.allow_nan, "ends of ranges": self.is_open}
+        return self.role in kind.roles and not lacking.get(kind.family)
+
     def holds(self, values: Array) -> bool:
         numbers = values[~np.isnan(values)] if self.allow_nan else values
-        if self.role == "float" and self.drawn and not self.drawn.range:
+        if self.is_open:
             peak = np.abs(numbers).max(initial=0)
             return bool(not peak or _ORDINARY[0] <= peak <= _ORDINARY[1])
         return bool(((self.low <= numbers) & (numbers <= self.high)).all())
@@ -146,7 +154,7 @@ def _domain(spec: InputSpec | None, samples: Iterable[Array]) -> Domain:
     arrays, drawn = list(samples), spec if spec and not spec.file else None
     is_float, allow_nan = arrays[0].dtype.kind == "f", bool(spec and spec.allow_nan)
     if drawn and is_float:
-        low, high = np.array(drawn.range or (-_ENDS_WITH_NO_RANGE, _ENDS_WITH_NO_RANGE), arrays[0].dtype)
+        low, high = np.array(drawn.range or (1 - _ORDINARY[1], _ORDINARY[1] - 1), arrays[0].dtype)
         return Domain("float", float(low), float(np.nextafter(high, low) if drawn.range else high), drawn, allow_nan)
     if drawn:
         first, past = map(math.ceil, drawn.range or (0, 2))
@@ -161,8 +169,7 @@ def _domain(spec: InputSpec | None, samples: Iterable[Array]) -> Domain:
 @np.errstate(all="ignore")
 def _changed(values: Array, change: Change, domain: Domain, random: np.random.Generator) -> Array:
     kind, is_bounded = KINDS[change.kind], domain.role != "float" or bool(domain.drawn and domain.drawn.range)
-    is_open = not is_bounded and domain.drawn and kind.family in ("halves", "whole numbers")
-    low, high = (1 - _ORDINARY[1], _ORDINARY[1] - 1) if is_open else (domain.low, domain.high)
+    low, high = domain.low, domain.high
     new = np.broadcast_to(kind.apply(Given(values, low, high, change.amount, random)), values.shape)
     return np.array(np.clip(new, low, high) if is_bounded and not kind.resizes else new).astype(values.dtype)
 

@@ -34,7 +34,7 @@ def raises(inputs, outputs):
 def misspelt(inputs, outputs):
     return {"stat": outputs["next"]}
 """
-DRIFTING = {"factory": "nets.py:Drifting", "inputs": {"state": {"shape": [2, 8]}}, "steps": 8}
+DRIFTING = {"factory": "nets.py:Drifting", "inputs": {"state": {"shape": [2, 8], "range": [1, 2]}}, "steps": 8}
 TIED = {
     "factory": "nets.py:Tied",
     "inputs": {"token": {"shape": [1], "dtype": "int64", "range": [0, 3]}, "state": {"shape": [1, 8]}},

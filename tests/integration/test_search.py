@@ -34,6 +34,8 @@ class Net(nn.Module):
             y = y / 255
         if "zeros" in self.faults and exporting():
             y = y + (x.abs().sum() == 0)
+        if "remainder" in self.faults:
+            y = x % 0.3
         if "square" in self.faults:
             y = (y * 30).square() / 900
         if "refusing" in self.faults:
@@ -72,6 +74,7 @@ MODELS = {
     "own-samples": net("zeros", samples="nets.py:samples"),
     "refusing": net("refusing zeros"),
     "tie": net(factory="nets.py:Ranked", kwargs={}),
+    "remainder": net("remainder", export="dynamo"),
     "headroom": net("square", **HALVES),
     "counted": net(search=7),
     "switched-off": net("long", 300, search=False),
@@ -92,7 +95,7 @@ def run(tmp_path_factory):
         ("within-dims", "fail", "wrong when `steps` is 20"),
         ("in-range", "fail", "range"),
         ("beyond-dims", "pass", "wrong when `steps` is 301 or more"),
-        ("bright", "pass", "times larger"),
+        ("bright", "pass", "wrong when `x` is shifted by"),
         ("own-samples", "pass", "wrong when `x` is all zeros"),
     ],
 )
@@ -103,7 +106,9 @@ def test_a_find_fails_the_cell_only_inside_the_declared_inputs(run, model, statu
     assert cell.counterexample.description.partition(" ")[2] in (run.out / "comment.md").read_text()
 
 
-@pytest.mark.parametrize("model", ["refusing", "tie", "headroom", "out-of-reach", "counted", "switched-off"])
+@pytest.mark.parametrize(
+    "model", ["refusing", "tie", "remainder", "headroom", "out-of-reach", "counted", "switched-off"]
+)
 def test_what_is_no_fault_or_was_not_tried_gives_no_counterexample(run, model):
     assert (run.cell(model).status, run.cell(model).counterexample) == ("pass", None)
 

@@ -135,3 +135,9 @@ def test_an_8_bit_image_may_be_a_level_off_where_rounding_makes_it_so():
 def test_an_entry_of_a_ranking_moves_no_further_than_in_a_rerun(result, status):
     reruns = FixedReruns(np.array([1, 0, 3, 2, 5, 4]))
     assert verdict(np.arange(6), np.array(result), "bf16", reruns).status == status
+
+
+def test_integer_scores_show_a_tie_too():
+    scores, ranking = np.array([7, 7, 3]), np.array([4, 2, 9])
+    for other, status in (([2, 4, 9], "pass"), ([4, 9, 2], "fail")):
+        assert verdict({"v": scores, "i": ranking}, {"v": scores, "i": np.array(other)}).status == status
