@@ -20,7 +20,12 @@ from tabulate import tabulate
 HERE = Path(__file__).parent.resolve()
 CASES = HERE.parent / "tests" / "cases" / "real"
 MODELS = ("resnet18", "minilm", "unet-b0")
-TARGETS = {"Cold, no base": 0.5, "Again, nothing changed": 0.2, "Cold with a base, one model changed": 0.4}
+TARGETS = {
+    "Cold": 0.55,
+    "Cold, --no-search": 0.4,
+    "Again, nothing changed": 0.2,
+    "Cold with a base, one model changed": 0.4,
+}
 
 
 def seconds(folder: Path, *commands: Sequence[object]) -> float:
@@ -69,7 +74,8 @@ def peer(folder: Path, scratch: Path, provider: str) -> float:
 def one_round(folder: Path, provider: str, note: Callable[[str, float], None]) -> None:
     base, head = make_repository(folder, provider)
     check = [sys.executable, "-m", "parity", "check", "--out", folder / "out", "--cache-dir"]
-    note("Cold, no base", seconds(base, [*check, folder / "cache"]))
+    note("Cold, --no-search", seconds(base, [*check, folder / "cache-1", "--no-search"]))
+    note("Cold", seconds(base, [*check, folder / "cache"]))
     note("Again, nothing changed", seconds(base, [*check, folder / "cache"]))
     note("Cold with a base, one model changed", seconds(head, [*check, folder / "cache-2", "--base", "HEAD^"]))
     note("peer", peer(base, folder, provider))

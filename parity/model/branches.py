@@ -3,6 +3,7 @@
 An exporter freezes a branch at the way that the example took, whether it warns of that or not.
 """
 
+import contextlib
 import operator
 import sys
 from collections import Counter
@@ -53,21 +54,17 @@ class Watched:
     """Plain numbers that were handed to PyTorch, such as a slice's end or a shift."""
     work: float = 0
     """About one unit for each element that is written."""
+    overhead: float = 0
+    """In the same units, what does not grow with the inputs: the calls themselves, and reading the weights."""
     largest: int = 0
 
 
 def watch(model: nn.Module, call: Call, home: Path) -> Watched:
     """If the model raises, what was seen until then."""
     watcher = _Watcher(home)
-    try:
-        with (
-            torch.no_grad(),
-            hooked(model, lambda path, _: watcher.calls.append(path), lambda *_: watcher.calls.pop()),
-            watcher,
-        ):
-            call.apply(model)
-    except Exception:
-        watcher.seen.work += _WORK_OF_A_CALL
+    calls = hooked(model, lambda path, _: watcher.calls.append(path), lambda *_: watcher.calls.pop())
+    with contextlib.suppress(Exception), torch.no_grad(), calls, watcher:
+        call.apply(model)
     return watcher.seen
 
 
@@ -117,8 +114,9 @@ class _Watcher(TorchFunctionMode):
         elements = sum(tensor.numel() for tensor in nested.tensors(result) if torch.is_tensor(tensor))
         weights = [each for each in nested.tensors(args) if isinstance(each, nn.Parameter) and each.ndim > 1]
         terms = 0 if name == "embedding" else sum(each.numel() / max(len(each), 1) for each in weights)
-        seen.work += bool(elements) * _WORK_OF_A_CALL + elements * (1 + terms / _PRODUCTS_PER_UNIT)
-        seen.work += sum(each.numel() for each in weights) / _WEIGHTS_PER_UNIT if terms else 0
+        seen.work += elements * (1 + terms / _PRODUCTS_PER_UNIT)
+        seen.overhead += bool(elements) * _WORK_OF_A_CALL
+        seen.overhead += sum(each.numel() for each in weights) / _WEIGHTS_PER_UNIT if terms else 0
         seen.largest = max(seen.largest, elements)
         for each in (item for arg in args[1:] for item in (arg if type(arg) in (tuple, list) else [arg])):
             for number in (each.start, each.stop) if isinstance(each, slice) else [each]:

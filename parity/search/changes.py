@@ -62,6 +62,7 @@ class Kind:
     apply: Callable[[Given], Any]
     resizes: bool = False
     """It changes the values' magnitude, which any narrow format has a limit for."""
+    masks_the_start: bool = False
 
 
 _FLOAT: tuple[Role, ...] = ("float",)
@@ -72,7 +73,7 @@ _MASK: tuple[Role, ...] = ("mask",)
 # The likeliest to show a fault come first, as a costly model is given only a few.
 KINDS = {
     "zeros": Kind("is all zeros", "zeros", _NUMBER, lambda g: 0),
-    "none": Kind("is all false", "masks", _MASK, lambda g: 0),
+    "none": Kind("is all false", "masks", _MASK, lambda g: 0, masks_the_start=True),
     "nan": Kind("holds NaN", "NaN", _FLOAT, lambda g: g.put(np.nan, g.where(0.02))),
     "halves": Kind("holds exact halves", "halves", _FLOAT, lambda g: g.whole(1.5) + np.where(g.values < 0, 0.5, -0.5)),
     "high": Kind("is at the top of its range", "ends of ranges", _NUMBER, lambda g: g.high),
@@ -83,10 +84,14 @@ KINDS = {
     "whole": Kind("holds whole numbers", "whole numbers", _FLOAT, lambda g: g.whole(1.5)),
     "small": Kind("holds small integers", "small integers", _INTEGER, lambda g: max(g.low, 0) + g.choice(0, 1, 2)),
     "ties": Kind("repeats its values", "ties", _NUMBER, lambda g: g.choice(g.one(), g.one(), g.one())),
-    "first-none": Kind("has a first item that is all false", "masks", _MASK, lambda g: g.put(0, g.along(0) == 0)),
+    "first-none": Kind(
+        "has a first item that is all false", "masks", _MASK, lambda g: g.put(0, g.along(0) == 0), masks_the_start=True
+    ),
     "padded": Kind("is padded at the end", "masks", _MASK, lambda g: g.along(-1) < g.lengths()),
-    "left-padded": Kind("is padded at the start", "masks", _MASK, lambda g: g.along(-1) >= g.lengths()),
-    "one-true": Kind("is true in one place only", "masks", _MASK, lambda g: g.where(0)),
+    "left-padded": Kind(
+        "is padded at the start", "masks", _MASK, lambda g: g.along(-1) >= g.lengths(), masks_the_start=True
+    ),
+    "one-true": Kind("is true in one place only", "masks", _MASK, lambda g: g.where(0), masks_the_start=True),
     "negative": Kind("is all negative", "signs", _FLOAT, lambda g: -np.abs(g.values)),
     "positive": Kind("is all positive", "signs", _FLOAT, lambda g: np.abs(g.values)),
     "some-zeros": Kind("holds exact zeros", "zeros", _NUMBER, lambda g: g.put(0, g.where(0.4))),

@@ -16,6 +16,7 @@ from parity.search.space import Recipe, Space
 _FEWEST = 4
 _SAMPLES_WATCHED = 5
 _SCOUTS = 300
+_SHARE_OF_ONE = 0.25
 _CHEAP = WORK / MOST_SEARCHED
 
 
@@ -29,7 +30,7 @@ def explore(job: Explore) -> Explored:
         affordable = job.count or len(recipes) < _FEWEST or work + cost.of(space, recipe) <= WORK
         if len(recipes) == (job.count or MOST_SEARCHED):
             break
-        if not (affordable and cost.allows(space, recipe)):
+        if not (affordable and cost.allows(space, recipe, 1 if recipe in aimed[:2] else _SHARE_OF_ONE)):
             continue
         arrays = space.arrays(recipe)
         if (digest := digest_arrays([arrays])) not in seen:
@@ -44,7 +45,7 @@ def explore(job: Explore) -> Explored:
 
 def _in_order(space: Space, cost: Cost, aimed: list[Recipe]) -> Iterator[Recipe]:
     start = Recipe()
-    if cost.work > _CHEAP:
+    if cost.of(space, start) > _CHEAP:
         start = space.resized(
             start, {label: min(axis.seen) for label, axis in space.axes.items() if axis.role == "batch"}
         )
@@ -54,7 +55,7 @@ def _in_order(space: Space, cost: Cost, aimed: list[Recipe]) -> Iterator[Recipe]
 
 def _guessed_cost(space: Space) -> Cost:
     elements = sum(array.size for array in space.inputs.sample(0).values())
-    return Cost(1e5 + loaded().subject.weight_bytes() / 2 + 200 * elements, 16 * elements)
+    return Cost(200 * elements, 1e5 + loaded().subject.weight_bytes() / 2, 16 * elements)
 
 
 def _scout(space: Space) -> tuple[Cost, list[Recipe], list[str]]:
@@ -70,7 +71,7 @@ def _scout(space: Space) -> tuple[Cost, list[Recipe], list[str]]:
 
     by_shape = {tuple(each.shape for each in inputs.sample(at).values()): at for at in reversed(range(inputs.count))}
     runs = {at: watch(inputs.sample(at)) for at in sorted(by_shape.values())[:_SAMPLES_WATCHED]}
-    cost = Cost(max(runs[0].work, 1.0), runs[0].largest)
+    cost = Cost(runs[0].work, runs[0].overhead, runs[0].largest)
     aimed = list(dict.fromkeys(candidates.in_turn(aims.at_sizes(space, runs), aims.at_values(space, runs))))
     aimed = [recipe for recipe in aimed if cost.allows(space, recipe)]
     unseen = aims.one_way_branches(runs)
@@ -78,9 +79,9 @@ def _scout(space: Space) -> tuple[Cost, list[Recipe], list[str]]:
     for recipe in itertools.islice(_in_order(space, cost, aimed), _SCOUTS):
         if not unseen_if_declared:
             break
-        if cost.allows(space, recipe) and work + cost.of(space, recipe) <= WORK / 3:
+        if cost.allows(space, recipe) and (work + cost.of(space, recipe) <= WORK / 3 or recipe in aimed[:1]):
             run = watch(space.arrays(recipe))
-            work += run.work
+            work += run.work + run.overhead
             goals = unseen_if_declared if space.is_declared(recipe) else unseen
             if turned := [
                 site for site, way in goals.items() if site in run.edges and way not in run.edges[site].outcomes
@@ -90,5 +91,5 @@ def _scout(space: Space) -> tuple[Cost, list[Recipe], list[str]]:
                     goals.pop(site)
                     unseen.pop(site, None)
     own = [source for source, _, _ in unseen if (subject.home / source.rpartition(":")[0]).is_file()]
-    rest = [*aimed, *aims.at_integers(space, runs[0])] if cost.work <= _CHEAP else aimed[:2]
+    rest = [*aimed, *aims.at_integers(space, runs[0])] if cost.of(space, Recipe()) <= _CHEAP else aimed[:2]
     return cost, [*turning, *rest[: MOST_SEARCHED // 4]], list(dict.fromkeys(own))

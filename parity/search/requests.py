@@ -18,16 +18,17 @@ class Cost:
     """Of the export example."""
 
     work: float
+    overhead: float
     largest: int
 
     def of(self, space: Space, recipe: Recipe) -> float:
-        return self.work * space.growth(recipe)[0]
+        return self.overhead + self.work * space.growth(recipe)[0]
 
-    def allows(self, space: Space, recipe: Recipe) -> bool:
+    def allows(self, space: Space, recipe: Recipe, share: float = 1.0) -> bool:
+        """Whether one input stays within this share of the work, or is not much larger than the example."""
         work, memory = space.growth(recipe)
-        return self.work * work <= max(WORK / 4, 1.6 * self.work) and self.largest * memory <= max(
-            _LARGEST_TENSOR, 2.6 * self.largest
-        )
+        is_small = self.of(space, recipe) <= share * WORK and self.largest * memory <= _LARGEST_TENSOR
+        return is_small or (work <= 1.6 and memory <= 2.6)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from parity.search.screen import Suspect, is_explained, screen
 from parity.search.shrink import shrink
 from parity.search.space import Recipe, Space, digest
 
+_BEYOND_THE_EXAMPLE = 3
 _OVERFLOW = ("nan", "infinite")
 
 
@@ -46,6 +47,8 @@ class Searcher:
     def __init__(self, lab: Lab, space: Space, explored: Explored, inputs: Inputs) -> None:
         self._lab, self._space, self._explored, self._inputs = lab, space, explored, inputs
         self._row = PRECISIONS[lab.target.precision]
+        self._least = 0.0
+        """Where even the example looks wrong until a rerun clears it, a suspect must look far worse."""
         # Each round of probes would cost an engine.
         self._probes_left = 0 if lab.target.row.builds_engines else 8 + 2 * len(explored.recipes)
 
@@ -53,7 +56,10 @@ class Searcher:
         """Raises Failure if a run hits a limit."""
         recipes = {index: each for index, each in enumerate(self._explored.recipes, 1) if self._suits(each)}
         lab = self._lab.on(self._inputs)
-        suspects = screen(lab, list(recipes), keep=True) if recipes else {}
+        suspects = screen(lab, [0, *recipes], keep=True) if recipes else {}
+        if example := suspects.pop(0, None):
+            self._least = _BEYOND_THE_EXAMPLE * example.size
+        suspects = {index: each for index, each in suspects.items() if each.size > self._least}
         result = SearchResult(self._coverage(recipes.values()))
         for index in [index for index in suspects if self._row.format != "fp32" and recipes[index].resizes_values]:
             result.headroom = result.headroom or self._headroom(recipes[index], suspects[index])
@@ -85,7 +91,8 @@ class Searcher:
         if suspect.kind not in _OVERFLOW:
             return None
         scales = (1.5, 2.0, 3.0)
-        fails = self._probe([replace(recipe, changes=(replace(recipe.changes[0], amount=each),)) for each in scales])
+        smaller = [replace(recipe, changes=(replace(recipe.changes[0], amount=each),)) for each in scales]
+        fails = self._probe(smaller, _OVERFLOW)
         return next((scale for scale, failed in zip(scales, fails, strict=True) if failed), HEADROOM)
 
     def _find(self, recipe: Recipe) -> Find | None:
@@ -100,7 +107,7 @@ class Searcher:
                 return Find(f"wrong {words}", self._space.is_declared(each), inputs)
         return None
 
-    def _probe(self, recipes: Sequence[Recipe]) -> list[bool | None]:
+    def _probe(self, recipes: Sequence[Recipe], kinds: Sequence[str] = ()) -> list[bool | None]:
         allowed = [each for each in dict.fromkeys(recipes) if self._explored.cost.allows(self._space, each)]
         allowed = allowed[: self._probes_left]
         self._probes_left -= len(allowed)
@@ -109,7 +116,8 @@ class Searcher:
         inputs, indexes = self._lab.more_samples(map(self._space.arrays, allowed))
         taken = {each: index for each, index in zip(allowed, indexes, strict=True) if index is not None}
         suspects = screen(self._lab.on(inputs), list(taken.values())) if taken else {}
-        return [taken[each] in suspects if each in taken else None for each in recipes]
+        wrong = {at for at, each in suspects.items() if each.size > self._least and each.kind in (kinds or [each.kind])}
+        return [taken[each] in wrong if each in taken else None for each in recipes]
 
     def _coverage(self, tried: Iterable[Recipe]) -> Coverage:
         recipes = list(tried)

@@ -69,6 +69,8 @@ class Domain:
     drawn: InputSpec | None
     """None for the user's own values, of which any variation lies outside the declared inputs."""
     allow_nan: bool = False
+    is_padding: bool = False
+    """A tokeniser's mask among the user's samples: integers, with every row true from its start."""
 
     @property
     def is_open(self) -> bool:
@@ -77,7 +79,9 @@ class Domain:
 
     def suits(self, kind: Kind) -> bool:
         lacking = {"NaN": not self.allow_nan, "ends of ranges": self.is_open}
-        return self.role in kind.roles and not lacking.get(kind.family)
+        return (
+            self.role in kind.roles and not lacking.get(kind.family) and not (self.is_padding and kind.masks_the_start)
+        )
 
     def holds(self, values: Array) -> bool:
         numbers = values[~np.isnan(values)] if self.allow_nan else values
@@ -162,7 +166,8 @@ def _domain(spec: InputSpec | None, samples: Iterable[Array]) -> Domain:
     finite = [each[np.isfinite(each)] for each in arrays]
     ends = [float(end) for each in finite if each.size for end in (each.min(), each.max())] or [0.0]
     if all(((each == 0) | (each == 1)).all() for each in arrays) and (max(ends) or not is_float):
-        return Domain("mask", 0, 1, None)
+        is_padding = all(each.dtype.kind == "i" and each.ndim == 2 and each[:, :1].all() for each in arrays)
+        return Domain("mask", 0, 1, None, is_padding=is_padding)
     return Domain("float" if is_float else "integer", min(ends), max(ends), None, allow_nan)
 
 
