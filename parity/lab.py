@@ -100,9 +100,7 @@ class Lab(Protocol):
         One that could not be the user's, as the reference refuses it, has none.
         """
 
-    def outputs(
-        self, samples: Sequence[int], *, keep: bool = False
-    ) -> AbstractContextManager[tuple[dict[int, Pair], Collection[int]]]:
+    def outputs(self, samples: Sequence[int]) -> AbstractContextManager[tuple[dict[int, Pair], Collection[int]]]:
         """Runs the cell without judging it: each sample's pair, and those that it refused. Raises Failure."""
 
     def rerun(self, sample: int, noise: Noise) -> Arrays | None:

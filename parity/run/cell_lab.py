@@ -84,13 +84,11 @@ class CellLab:
         return replace(inputs, count=count, digest=digest), [index if index in taken else None for index in indexes]
 
     @contextlib.contextmanager
-    def outputs(
-        self, samples: Sequence[int], *, keep: bool = False
-    ) -> Iterator[tuple[dict[int, Pair], Collection[int]]]:
+    def outputs(self, samples: Sequence[int]) -> Iterator[tuple[dict[int, Pair], Collection[int]]]:
         graph = self.graphs.of(self.key.precision, self.key.provider)
         job = job_for(self.model, graph, self.target, list(samples))
         try:
-            run, _ = run_graph(self.model, job, graph, keep=keep)
+            run, _ = run_graph(self.model, job, graph, keep=False)
             yield {index: pair_of(self.model, self.inputs, job.into, index) for index in samples}, run.refusals
         finally:
             shutil.rmtree(job.into, ignore_errors=True)

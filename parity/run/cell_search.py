@@ -1,13 +1,15 @@
-"""The search as a step of one cell: its inputs, taken from the cache where they can be, and what a find does to it."""
+"""The search as a step of one cell: its inputs, its place in the cache, and what a find does to it."""
 
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from parity.cache.footprint import Footprint
 from parity.cache.store import key_of
 from parity.core.arrays import Arrays
 from parity.core.inputs import Inputs
-from parity.core.report import Cell, Counterexample, Finding
+from parity.core.report import Cell, Counterexample, Coverage, Finding
 from parity.core.words import capital, quoted
 from parity.lab import Trial
 from parity.run.attachments import Attachments
@@ -15,7 +17,7 @@ from parity.run.cell import measure
 from parity.run.cell_lab import CellLab
 from parity.run.model import Model
 from parity.search.requests import Explore, Explored
-from parity.search.searcher import Searcher, recheck
+from parity.search.searcher import Searcher, SearchResult, recheck
 from parity.search.space import Space
 
 
@@ -29,17 +31,26 @@ class Measured:
     failing_inputs: list[Arrays] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class _Fruitless:
+    coverage: Coverage
+    headroom: float | None
+    footprint: Footprint
+    """What the model depended on while it ran the search's inputs."""
+
+
 class ModelSearch:
     """The cells of a model share its inputs."""
 
     def __init__(self, model: Model, attachments: Attachments) -> None:
         self._model, self._attachments = model, attachments
-        self._explored: dict[int | None, tuple[Space, Explored, Inputs]] = {}
+        self._space = Space.of(model.built.inputs, model.built.specs, model.spec.dims, model.spec.seed)
+        self._explored: dict[int | None, tuple[Explored, Inputs]] = {}
 
     def search(self, passed: Measured) -> Measured:
         """A find among the declared inputs becomes one more sample, on which the cell is measured again."""
         lab, cell = passed.lab, passed.cell
-        result = Searcher(lab, *self._inputs(None if lab.spec.search is True else lab.spec.search)).search()
+        result = self._result(lab)
         if find := result.find:
             file = self._attachments.counterexample(lab.key, find.arrays)
             example = Counterexample(file=file, description=find.description, declared=find.declared)
@@ -61,18 +72,24 @@ class ModelSearch:
         cell.coverage = result.coverage
         return passed
 
-    def _inputs(self, count: int | None) -> tuple[Space, Explored, Inputs]:
+    def _result(self, lab: CellLab) -> SearchResult:
+        """Only a search that found nothing is kept."""
+        model, count, graph = self._model, None if lab.spec.search is True else lab.spec.search, lab.graph()
+        device = model.host.device_identity(lab.target, model.limits()) if model.cache else None
+        cache = model.cache if model.identity and device is not None else None
+        settings = (count, graph and graph.info.name, lab.target, lab.spec.output_rules)
+        key = key_of("search", model.host.identity, model.identity, device, settings)
+        if cache and (known := cache.peek(key, _Fruitless)) and model.is_current(known.footprint):
+            return SearchResult(known.coverage, headroom=known.headroom)
         if count not in self._explored:
-            model, cache, folder = self._model, self._model.cache, self._model.folder / "sets" / uuid.uuid4().hex
-            space = Space.of(model.built.inputs, model.built.specs, model.spec.dims, model.spec.seed)
-            key = key_of("search", model.host.identity, model.identity, count) if model.identity else None
-            known = cache.peek(key, Explored) if cache and key else None
-            if not (cache and key and known and model.is_current(known.footprint) and cache.restore(key, folder)):
-                known = model.in_copy(Explore(space, count, folder), "Choosing the search's inputs")
-                if cache and key:
-                    cache.put(key, known, folder, (str(file.relative_to(folder)) for file in folder.glob("*/*/*")))
-            self._explored[count] = space, known, known.inputs(model.built.inputs, folder)
-        return self._explored[count]
+            folder = model.folder / "sets" / uuid.uuid4().hex
+            explored = model.in_copy(Explore(self._space, count, folder), "Choosing the search's inputs")
+            self._explored[count] = explored, model.built.inputs.other(folder, 1 + len(explored.recipes))
+        explored, inputs = self._explored[count]
+        result = Searcher(lab, self._space, explored, inputs).search()
+        if cache and not result.find:
+            cache.put(key, _Fruitless(result.coverage, result.headroom, explored.footprint), Path(), [])
+        return result
 
 
 def with_inputs_of_the_head(cell: Cell, lab: CellLab, samples: Sequence[Arrays]) -> Cell:

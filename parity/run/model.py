@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from parity.cache.footprint import Footprint, measure
-from parity.cache.store import Cache
+from parity.cache.store import Cache, key_of
 from parity.compare.judge import agreement
 from parity.config.project import Declared
 from parity.config.schema import ModelSpec
@@ -202,9 +202,21 @@ class Model:
             return None
         key = inputs.folder if inputs.is_loop else (inputs.folder / str(sample)).resolve(), noise
         if key not in self._reruns:
-            into, done = self.folder / "reruns" / uuid.uuid4().hex, False
-            with self.unless_it_fails():
-                self.in_copy(Rerun(into, inputs, sample, noise), "Rerunning the model")
-                done = True
-            self._reruns[key] = into if done else None
+            self._reruns[key] = self._rerun(inputs, sample, noise)
         return arrays.sample(folder, sample) if (folder := self._reruns[key]) else None
+
+    def _rerun(self, inputs: Inputs, sample: int, noise: Noise) -> Path | None:
+        into, cache = (
+            self.folder / "reruns" / uuid.uuid4().hex,
+            self.cache if self.identity and not inputs.is_loop else None,
+        )
+        seen = arrays.digest_arrays([inputs.sample(sample), inputs.reference(sample)]) if cache else None
+        key = key_of("rerun", self.host.identity, self.identity, seen, sample, noise)
+        if cache and cache.restore(key, into):
+            return into
+        with self.unless_it_fails():
+            self.in_copy(Rerun(into, inputs, sample, noise), "Rerunning the model")
+            if cache:
+                cache.put(key, None, into, (str(file.relative_to(into)) for file in into.glob("*/*")))
+            return into
+        return None

@@ -39,8 +39,7 @@ def explore(job: Explore) -> Explored:
             taken = more_samples.run(inputs, 1 + len(recipes))
             work += cost.of(space, recipe) / (1 if taken else 4)
             recipes += [recipe] * taken
-    digest = digest_arrays(map(inputs.sample, range(1 + len(recipes))))
-    return Explored(recipes, digest, cost, unreached, model.later_footprint())
+    return Explored(recipes, cost, unreached, model.later_footprint())
 
 
 def _in_order(space: Space, cost: Cost, aimed: list[Recipe]) -> Iterator[Recipe]:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from parity.cache.footprint import Footprint
-from parity.core.inputs import Inputs
 from parity.search.space import Recipe, Space
 from parity.workers.wire import Job
 
@@ -35,14 +34,10 @@ class Cost:
 class Explored:
     recipes: list[Recipe]
     """Of samples 1 and up. Sample 0 is the export example."""
-    digest: str
     cost: Cost
     unreached: list[str]
     """The `file:line` of each branch in the user's code whose other side no input took."""
     footprint: Footprint
-
-    def inputs(self, like: Inputs, folder: Path) -> Inputs:
-        return like.other(folder, 1 + len(self.recipes), self.digest)
 
 
 @dataclass(frozen=True)

@@ -29,10 +29,10 @@ class Suspect:
     size: float
 
 
-def screen(lab: Lab, samples: Sequence[int], *, keep: bool = False) -> dict[int, Suspect]:
+def screen(lab: Lab, samples: Sequence[int]) -> dict[int, Suspect]:
     """Raises Failure if the run hits a limit. One that crashes is halved until the input is found."""
     try:
-        with lab.outputs(samples, keep=keep) as (pairs, refused):
+        with lab.outputs(samples) as (pairs, refused):
             found = {index: _suspect(lab, pairs[index]) for index in samples if index not in refused}
     except (Crashed, Rejected):
         if len(samples) == 1:

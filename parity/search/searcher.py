@@ -56,7 +56,7 @@ class Searcher:
         """Raises Failure if a run hits a limit."""
         recipes = {index: each for index, each in enumerate(self._explored.recipes, 1) if self._suits(each)}
         lab = self._lab.on(self._inputs)
-        suspects = screen(lab, [0, *recipes], keep=True) if recipes else {}
+        suspects = screen(lab, [0, *recipes]) if recipes else {}
         if example := suspects.pop(0, None):
             self._least = _BEYOND_THE_EXAMPLE * example.size
         suspects = {index: each for index, each in suspects.items() if each.size > self._least}
