@@ -1,9 +1,8 @@
 """The samples that `inputs` declares: drawn from the seed, or read from files. Imports no torch."""
 
 import itertools
-import math
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +12,7 @@ from parity.config.schema import InputSpec
 from parity.core.arrays import Array
 from parity.core.failures import Failure
 from parity.errors import UsageError
+from parity.model import fill
 from parity.model.input_files import files_of, read_input
 
 Sizes = dict[str, int]
@@ -110,19 +110,12 @@ def _from_files(declared: Declared) -> Iterator[Drawn]:
         asked = [size for size in declared.spec.dims.get(label, []) if size not in sizes_seen]
         for size in asked or ([2 * max(sizes_seen)] if len(sizes_seen) == 1 else []):
             resized = {
-                name: tiled(array, [size if axes[name].get(at) == label else own for at, own in enumerate(array.shape)])
+                name: fill.tiled(
+                    array, [size if axes[name].get(at) == label else own for at, own in enumerate(array.shape)]
+                )
                 for name, array in first.items()
             }
             yield Drawn(resized, None if asked else f"{label}={size}")
-
-
-def tiled(array: Array, shape: Sequence[int]) -> Array:
-    """Cut or repeated to this shape."""
-    if not array.size:
-        return np.zeros(shape, array.dtype)
-    for axis, size in enumerate(shape):
-        array = array if size == array.shape[axis] else np.take(array, np.arange(size), axis=axis, mode="wrap")
-    return array
 
 
 def _draw_all(declared: Declared, sizes: Sizes, index: int) -> dict[str, Array]:
@@ -130,18 +123,10 @@ def _draw_all(declared: Declared, sizes: Sizes, index: int) -> dict[str, Array]:
     drawn = {}
     for name, spec in itertools.filterfalse(lambda item: item[1].file, declared.spec.inputs.items()):
         shape = [sizes[size] if isinstance(size, str) else size for size in spec.shape or []]
-        drawn[name] = values(spec, shape, np.random.default_rng([declared.spec.seed, index, zlib.crc32(name.encode())]))
+        drawn[name] = fill.drawn(
+            spec, shape, np.random.default_rng([declared.spec.seed, index, zlib.crc32(name.encode())])
+        )
     return drawn
-
-
-def values(spec: InputSpec, shape: list[int], random: np.random.Generator) -> Array:
-    dtype = np.dtype(spec.dtype or "float32")
-    if dtype.kind != "f":
-        low, high = spec.range or (0, 2)
-        return np.asarray(random.integers(math.ceil(low), math.ceil(high), shape)).astype(dtype)
-    if spec.range:
-        return np.asarray(random.uniform(*spec.range, shape), dtype)
-    return np.asarray(random.standard_normal(shape, np.float32), dtype)
 
 
 def nearby(arrays: Mapping[str, Array], seed: int) -> dict[str, Array] | None:

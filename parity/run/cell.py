@@ -13,6 +13,7 @@ from parity.run.attachments import Attachments
 from parity.run.cell_lab import CellLab
 from parity.run.model import Model
 from parity.run.plan import STAND_IN, CellKey
+from parity.search.screen import screen
 
 
 def measure(lab: CellLab, attachments: Attachments, log: Path | None = None) -> tuple[Cell, Trial | None]:
@@ -80,9 +81,18 @@ def hidden_by_the_cpu(model: Model, key: CellKey, cells: dict[CellKey, Cell]) ->
     twin = replace(key, provider=STAND_IN)
     if key.provider != "cpu" or cells[key].status != "pass" or meaningless(twin.provider, twin.precision):
         return []
-    emulated = cells.get(twin) or measure_only(CellLab(model, twin, settings_of=key))
+    if twin not in cells and not _looks_wrong(lab := CellLab(model, twin, settings_of=key)):
+        return []
+    emulated = cells.get(twin) or measure_only(lab)
     opening = f"The CPU computes this {key.precision} graph in fp32, which hides a fault. With every tensor rounded:"
     return [f"{opening} {emulated.reason}"] if emulated.status == "fail" else []
+
+
+def _looks_wrong(lab: CellLab) -> bool:
+    """Without the reruns that a verdict would take."""
+    with lab.model.unless_it_fails():
+        return bool(screen(lab, range(lab.inputs.count)))
+    return False
 
 
 def _frozen_by_tracer(model: Model, trial: Trial) -> list[str]:

@@ -48,8 +48,11 @@ def _in_order(space: Space, cost: Cost, aimed: list[Recipe]) -> Iterator[Recipe]
         start = space.resized(
             start, {label: min(axis.seen) for label, axis in space.axes.items() if axis.role == "batch"}
         )
-    lists = (each(space, start) for each in (candidates.of_sizes, candidates.of_values, candidates.of_magnitudes))
-    return itertools.chain(candidates.in_turn(aimed, *lists), candidates.at_random(space))
+    sizes, values = candidates.of_sizes(space, start), candidates.of_values(space, start)
+    magnitudes = list(candidates.of_magnitudes(space, start))
+    # Other magnitudes mostly lie outside the declared inputs, so all but two wait.
+    first = candidates.in_turn(aimed, sizes, itertools.chain(values, magnitudes[2:]), magnitudes[:2])
+    return itertools.chain(first, candidates.at_random(space))
 
 
 def _guessed_cost(space: Space) -> Cost:

@@ -7,8 +7,8 @@ from parity.cache.footprint import Footprint
 from parity.search.space import Recipe, Space
 from parity.workers.wire import Job
 
-WORK = 1e9
-"""For all the inputs of one model together, in the units of `model.branches`: a second or two on one core."""
+WORK = 6e8
+"""For all the inputs of one model together, in the units of `model.branches`: about a second on one core."""
 _LARGEST_TENSOR = 1 << 26
 
 

@@ -11,7 +11,7 @@ from parity.config.schema import InputSpec
 from parity.core.arrays import Array, Arrays, digest_arrays
 from parity.core.inputs import Inputs
 from parity.core.words import listed
-from parity.model import draw
+from parity.model import fill
 from parity.search.changes import KINDS, Given, Kind, Role
 
 _ORDINARY = (0.1, 6.0)
@@ -138,7 +138,7 @@ class Space:
             shape = [sizes.get(self.inputs.axes[name].get(at, ""), size) for at, size in enumerate(values.shape)]
             random = np.random.default_rng([self.seed, recipe.seed, zlib.crc32(name.encode())])
             domain = self.domains.get(name)
-            values = draw.values(domain.drawn, shape, random) if domain and domain.drawn else draw.tiled(values, shape)
+            values = fill.drawn(domain.drawn, shape, random) if domain and domain.drawn else fill.tiled(values, shape)
             for change in (each for each in recipe.changes if name in each.inputs and values.size):
                 values = _changed(values, change, self.domains[name], random)
             made[name] = values

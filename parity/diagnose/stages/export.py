@@ -6,7 +6,7 @@ from parity.core.words import capital
 from parity.diagnose.case import Case, place
 from parity.diagnose.requests import CompareGraphs, FindDivergence, FindUnsteady
 from parity.lab import PLAIN_CPU, Trial
-from parity.model.draw import tiled
+from parity.model.fill import tiled
 
 _TOLERANCES = (2e-5, 3e-4)
 

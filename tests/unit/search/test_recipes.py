@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from parity.config.schema import InputSpec
 from parity.core.arrays import digest_arrays, save_arrays
 from parity.core.inputs import Inputs
-from parity.model import draw
+from parity.model import draw, fill
 from parity.search import candidates
 from parity.search.shrink import shrink
 from parity.search.space import Change, Recipe, Space
@@ -18,7 +18,7 @@ def space_of(folder, dims=None, size=16, **specs):
     specs = {name: InputSpec(**spec) for name, spec in specs.items()}
     random = np.random.default_rng(0)
     shapes = {name: [size if isinstance(each, str) else each for each in spec.shape] for name, spec in specs.items()}
-    save_arrays(folder / "0", {name: draw.values(spec, shapes[name], random) for name, spec in specs.items()})
+    save_arrays(folder / "0", {name: fill.drawn(spec, shapes[name], random) for name, spec in specs.items()})
     return Space.of(Inputs(folder, 1, list(specs), [], draw.named_axes(specs), ""), specs, dims or {}, 0)
 
 
