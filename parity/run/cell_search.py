@@ -1,5 +1,6 @@
 """The search as a step of one cell: its inputs, its place in the cache, and what a find does to it."""
 
+import functools
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -44,8 +45,12 @@ class ModelSearch:
 
     def __init__(self, model: Model, attachments: Attachments) -> None:
         self._model, self._attachments = model, attachments
-        self._space = Space.of(model.built.inputs, model.built.specs, model.spec.dims, model.spec.seed)
         self._explored: dict[int | None, tuple[Explored, Inputs]] = {}
+
+    @functools.cached_property
+    def _space(self) -> Space:
+        built, spec = self._model.built, self._model.spec
+        return Space.of(built.inputs, built.specs, spec.dims, spec.seed)
 
     def search(self, passed: Measured) -> Measured:
         """A find among the declared inputs becomes one more sample, on which the cell is measured again."""
@@ -65,7 +70,8 @@ class ModelSearch:
             cell.warnings.append(f"Outside the declared inputs, the graph is {find.description}.{saved}")
         if result.headroom:
             cell.warnings.append(f"It overflows on inputs {result.headroom:g} times larger than yours.")
-        if places := result.coverage.unreached:
+        told = {each.source for each in passed.trial.graph.info.tracer_warnings} if passed.trial else set()
+        if places := [place for place in result.coverage.unreached if place not in told]:
             cell.warnings.append(
                 f"No input took the other side of the branch at {quoted(places)}, which the export froze."
             )

@@ -1,7 +1,9 @@
 """Choosing the search's inputs, beside the model. All choices follow from the seed and from counts."""
 
 import itertools
+import linecache
 from collections.abc import Iterator
+from pathlib import Path
 
 from parity.config.limits import MOST_SEARCHED
 from parity.core.arrays import Arrays, digest_arrays
@@ -13,7 +15,8 @@ from parity.search import candidates
 from parity.search.requests import WORK, Cost, Explore, Explored
 from parity.search.space import Recipe, Space
 
-_FEWEST = 4
+_FEWEST, _MOST_OWED = 4, 24
+"""However costly the model, it is tried until it has taken the first number of inputs, or been given the second."""
 _SAMPLES_WATCHED = 5
 _SCOUTS = 300
 _SHARE_OF_ONE = 0.25
@@ -27,7 +30,8 @@ def explore(job: Explore) -> Explored:
     inputs = space.inputs.linked(job.folder, 1)
     seen, work, recipes = {digest_arrays([inputs.sample(0)])}, 0.0, list[Recipe]()
     for recipe in itertools.islice(_in_order(space, cost, aimed), 4 * (job.count or MOST_SEARCHED)):
-        affordable = job.count or len(recipes) < _FEWEST or work + cost.of(space, recipe) <= WORK
+        is_owed = len(recipes) < _FEWEST and len(seen) <= _MOST_OWED
+        affordable = job.count or is_owed or work + cost.of(space, recipe) <= WORK
         if len(recipes) == (job.count or MOST_SEARCHED):
             break
         if not (affordable and cost.allows(space, recipe, 1 if recipe in aimed[:2] else _SHARE_OF_ONE)):
@@ -92,6 +96,12 @@ def _scout(space: Space) -> tuple[Cost, list[Recipe], list[str]]:
                 for site in turned:
                     goals.pop(site)
                     unseen.pop(site, None)
-    own = [source for source, _, _ in unseen if (subject.home / source.rpartition(":")[0]).is_file()]
+    own = [source for source, _, _ in unseen if _is_the_users_branch(source, subject.home)]
     rest = [*aimed, *aims.at_integers(space, runs[0])] if cost.of(space, Recipe()) <= _CHEAP else aimed[:2]
     return cost, [*turning, *rest[: MOST_SEARCHED // 4]], list(dict.fromkeys(own))
+
+
+def _is_the_users_branch(source: str, home: Path) -> bool:
+    """The other side of an `assert` computes nothing."""
+    file, _, line = source.rpartition(":")
+    return (home / file).is_file() and not linecache.getline(str(home / file), int(line)).lstrip().startswith("assert")

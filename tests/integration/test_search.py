@@ -40,6 +40,7 @@ class Net(nn.Module):
             y = (y * 30).square() / 900
         if "refusing" in self.faults:
             assert x.shape[1] > 4 and x.abs().sum() > 0
+            assert x.shape[1] < 10_000_000
         return y
 
 class Ranked(nn.Module):
@@ -116,6 +117,7 @@ def test_what_is_no_fault_or_was_not_tried_gives_no_counterexample(run, model):
 def test_a_pass_says_what_was_covered_and_what_was_not(run):
     assert (run.cell("counted").coverage.inputs, run.cell("switched-off").coverage) == (7, None)
     assert run.cell("out-of-reach").coverage.unreached == [line_of(run.out.parent / "nets.py", '"long" in')]
+    assert run.cell("refusing").coverage.unreached == []
     assert "`steps` from 1 to 4,097" in (run.out / "comment.md").read_text()
     assert any("overflows on inputs" in each for each in run.cell("headroom").warnings)
 
