@@ -29,7 +29,7 @@ class Net(torch.nn.Module):
     def forward(self, x):
         return self.linear(x) * self.scale * (1 + self.fault if torch.jit.is_tracing() else 1)
 """
-SETTINGS = {"providers": ["cpu"], "precisions": ["fp32"], "export": "torchscript"}
+SETTINGS = {"providers": ["cpu"], "precisions": ["fp32"], "export": "torchscript", "search": False}
 INPUTS = {"x": {"shape": [2, 4]}}
 
 

@@ -106,8 +106,8 @@ def test_the_other_cells_go_on(run):
 
 def test_no_secret_reaches_any_output(run):
     assert run.cell("tells").reason.count("***") == 1  # The hub's token is passed on, and hidden on the way back.
-    for text in [run.output, *(file.read_text() for file in run.out.iterdir())]:
-        assert "s3cr3t" not in text
+    for content in [run.output.encode(), *(file.read_bytes() for file in run.out.rglob("*") if file.is_file())]:
+        assert b"s3cr3t" not in content
 
 
 def test_no_process_or_file_is_left(run):

@@ -20,8 +20,8 @@ def expected(folder):
     return [pytest.param(key.split("/"), want, id=key) for key, want in answers.items() if "/cuda/" not in key]
 
 
-def run_cases(name, tmp_path_factory):
-    return check(shutil.copytree(CASES / name, tmp_path_factory.mktemp(name) / name))
+def run_cases(name, tmp_path_factory, *flags):
+    return check(shutil.copytree(CASES / name, tmp_path_factory.mktemp(name) / name), *flags)
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,7 @@ def real(tmp_path_factory):
 def backends(tmp_path_factory):
     require_provider("openvino")
     require_provider("webgpu")
-    return run_cases("backends", tmp_path_factory)
+    return run_cases("backends", tmp_path_factory, "--no-search")
 
 
 @pytest.fixture(scope="module")

@@ -53,7 +53,7 @@ nvidia = providers(lambda name: PROVIDERS[name].nvidia)
 
 def run(folder, provider, precisions, models):
     require_provider(provider)
-    config = {"providers": [provider], "precisions": list(precisions), "models": models}
+    config = {"providers": [provider], "precisions": list(precisions), "search": 4, "models": models}
     (folder / "onnx-parity.yml").write_text(json.dumps(config))
     return check(folder, "--cache-dir", folder / "cache")
 
