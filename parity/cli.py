@@ -14,6 +14,7 @@ from parity.errors import ExitCode, ParityError
 COMMANDS = {
     "check": "Export the declared models and run the matrix of providers and precisions.",
     "compare": "Hold an ONNX file, on each provider and precision, against its own run on the CPU.",
+    "fix": "Mend one cell, write the graph to ship, and put the fix into the config.",
     "comment": "Post or update the pull request's comment from a report.",
     "merge": "Join the reports of shards into one.",
     "triage": "Label stale issues that were reported as resolved.",

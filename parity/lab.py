@@ -60,6 +60,13 @@ class Trial:
         return max((float("inf") if error is None else error for error in errors), default=0.0)
 
     @property
+    def share_of_budget(self) -> float:
+        """How much it uses of what it is allowed, in the figure that decides."""
+        if (metric := self.verdict.metric) and metric.decides:
+            return max(metric.drop, 0.0) / metric.max_drop if metric.max_drop else float(metric.drop > 0) * 2
+        return max(((each.rel_error or 0.0) / each.budget for each in self.verdict.outputs if each.budget), default=0.0)
+
+    @property
     def worst_sample(self) -> int:
         failed = self.verdict.failed_samples
         worst = [output.worst_sample for output in self.verdict.outputs if output.status == "fail"]
@@ -80,6 +87,10 @@ class Lab(Protocol):
     is_torch: bool
     is_steady: bool
     """Whether the reference gives the same result twice."""
+    is_decided_by_metric: bool
+    """Whether the config has the user's metric take the place of the numeric budget."""
+    draws: bool
+    """Whether its samples are all drawn, so that there can be any number more."""
 
     def run(
         self,
@@ -87,9 +98,9 @@ class Lab(Protocol):
         graph: ExportedGraph | None = None,
         keep_fp32: Sequence[str] | None = None,
         target: Target | None = None,
-        only: int | None = None,
+        only: Sequence[int] | None = None,
     ) -> Trial | None:
-        """The cell with what is given in place of its own, on every sample or `only` one. None if it cannot be run."""
+        """The cell with what is given in place of its own, on every sample or `only` some. None if it cannot be run."""
 
     def on(self, inputs: Inputs) -> "Lab":
         """The same cell on other samples."""
@@ -99,6 +110,9 @@ class Lab(Protocol):
 
         One that could not be the user's, as the reference refuses it, has none.
         """
+
+    def new_samples(self) -> list[Arrays]:
+        """A few like its own that it does not have: drawn afresh, or else variations on the user's."""
 
     def outputs(self, samples: Sequence[int]) -> AbstractContextManager[tuple[dict[int, Pair], Collection[int]]]:
         """Runs the cell without judging it: each sample's pair, and those that it refused. Raises Failure."""

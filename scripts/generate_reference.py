@@ -56,6 +56,10 @@ def editor_schema() -> Schema:
     allow(item["resize"], {"type": "integer", "minimum": 1})
     for key in ("mean", "std"):
         allow(item[key], {"type": "number"})
+    for key in ("size", "latency"):
+        allow(definitions["Limits"]["properties"][key], {"type": "string", "pattern": "%$"})
+    for section in (model, definitions["Override"]["properties"]):
+        allow(section["metric"], {"type": "string", "pattern": ".:."})
     item["dtype"]["enum"] += DTYPE_SPELLINGS
     schema |= {"title": "onnx-parity.yml", "patternProperties": {r"^(x-|\.|\$schema$)": {}}}
     return {"$schema": PlainSchema.schema_dialect, **schema}
@@ -93,10 +97,16 @@ def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 def code(value: object) -> str:
     if isinstance(value, list):
         return f"`[{', '.join(value)}]`"
-    return "" if value in (None, "") else f"`{str(value).lower() if isinstance(value, bool) else value}`"
+    return (
+        ""
+        if value in (None, "") or isinstance(value, dict)
+        else f"`{str(value).lower() if isinstance(value, bool) else value}`"
+    )
 
 
 def kind(schema: Schema) -> str:
+    if "$ref" in schema:
+        return "mapping"
     if "anyOf" in schema:
         return " or ".join(map(kind, schema["anyOf"]))
     if "enum" in schema:
@@ -128,6 +138,8 @@ def config_tables() -> dict[str, str]:
         "input": key_table(definitions["InputSpec"]),
         "override": key_table(definitions["Override"]),
         "output": key_table(definitions["OutputRule"]),
+        "metric": key_table(definitions["Metric"]),
+        "base-limits": key_table(definitions["Limits"]),
         "limits": table(
             ["What", "Limit"],
             [

@@ -9,15 +9,22 @@ from parity.commands import measuring
 from parity.config.load import spec_from
 from parity.config.paths import matching_files, require_file
 from parity.config.project import Declared
+from parity.config.schema import ModelSpec
 from parity.core import names
-from parity.core.precisions import Format
+from parity.core.precisions import Format, Precision, budget
+from parity.core.providers import meaningless
 from parity.errors import UsageError
 from parity.report.folder import clear_report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL.onnx")
+    add_file_arguments(parser)
+    measuring.add_arguments(parser)
+
+
+def add_file_arguments(parser: argparse._ActionsContainer) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL.onnx")
     add("--against", metavar="OTHER.onnx", help="take this file's run on the CPU as the reference")
     repeat = functools.partial(add, action="append", default=[])
     repeat("--shape", metavar="[NAME=]1,3,224,224", help="an input's shape; default: the graph's own")
@@ -25,30 +32,43 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     repeat("--range", metavar="[NAME=]LOW,HIGH", help="draw an input's values from this range")
     add("--task", metavar="TASK", help=f"what the outputs mean: {', '.join(names.TASKS)}")
     add("--seed", type=int, default=0, help="for the drawn inputs; default: 0")
-    measuring.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     clear_report(args.out)
+    model = declared(args.model, args)
+    flags = [("--against", [args.against]), ("--shape", args.shape), ("--input", args.input), ("--range", args.range)]
+    flags += [("--task", [args.task]), ("--seed", [args.seed])]
+    command = ["onnx-parity", "compare", args.model, *(f"{f}={v}" for f, given in flags for v in given if v)]
+    return measuring.measure_and_report(args, {model.name: model}, None, {"command": command})
+
+
+def declared(name: str, args: argparse.Namespace) -> Declared:
+    """The file as a model, with what the flags say of it."""
     root = Path.cwd()
-    file = require_file(args.model, root)
+    file = require_file(name, root)
     reference = require_file(args.against, root) if args.against else file
     measuring.require_extra()
-    precision, input_names = _inspect(file)[0], _inspect(reference)[1]
+    native, input_names = _inspect(file)[0], _inspect(reference)[1]
     values = {
         "inputs": _inputs(args, input_names, root),
         "providers": args.providers and ",".join(args.providers),
-        "precisions": ",".join(args.precisions or (["fp32", "fp16"] if precision == "fp32" else [precision])),
+        "precisions": args.precisions and ",".join(args.precisions),
         "outputs": args.task and {"*": {"task": args.task}},
         "seed": args.seed,
     }
     spec = spec_from({key: value for key, value in values.items() if value})
-    spec = spec.model_copy(update={"export": {precision: str(file)}, "reference": str(reference)})
-    flags = [("--against", [args.against]), ("--shape", args.shape), ("--input", args.input), ("--range", args.range)]
-    flags += [("--task", [args.task]), ("--seed", [args.seed])]
-    command = ["onnx-parity", "compare", args.model, *(f"{f}={v}" for f, given in flags for v in given if v)]
-    models = {file.stem: Declared(name=file.stem, spec=spec, root=root)}
-    return measuring.measure_and_report(args, models, None, {"command": command})
+    precision = _precision_of(native, spec)
+    precisions = spec.precisions if args.precisions or precision == "fp32" else [precision]
+    update = {"export": {precision: str(file)}, "reference": str(reference), "precisions": precisions}
+    return Declared(name=file.stem, spec=spec.model_copy(update=update), root=root)
+
+
+def _precision_of(native: Format, spec: ModelSpec) -> Precision:
+    """Any quantised file can be checked as `int8`, which more providers have."""
+    is_asked_for = "int8" in spec.precisions and native not in spec.precisions
+    lacks_it = any(meaningless(each, native) and not meaningless(each, "int8") for each in spec.providers or ())
+    return "int8" if budget(native).integer and (is_asked_for or lacks_it) else native
 
 
 def _inspect(file: Path) -> tuple[Format, list[str]]:

@@ -23,17 +23,27 @@ _OUT = Path("parity-report")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_cell_arguments(parser)
     add = parser.add_argument
-    add("--providers", action="append", metavar="A,B", help=f"of {listed(PROVIDERS)}")
-    add("--precisions", action="append", metavar="A,B", help=f"of {listed(PRECISIONS)}")
     add("--out", type=Path, default=_OUT, metavar="DIR", help="default: parity-report")
-    add("--cache-dir", type=Path, metavar="DIR", help="default: ~/.cache/onnx-parity")
-    add("--no-cache", action="store_true", help="neither read nor write the cache")
     add("--no-diagnose", action="store_true", help="do not look for the cause of a failure")
-    add("--no-search", action="store_true", help="run only the declared samples")
     add("--allow-missing", action="store_true", help="pass even if a named provider cannot run here")
     add("--keep-graphs", action="store_true", help="keep each graph that was checked under the output folder")
     add("--fail-on", choices=["regression", "failure", "never"], help="default: regression with a base, else failure")
+
+
+def add_cell_arguments(parser: argparse.ArgumentParser) -> None:
+    """Those that `fix` has too."""
+    add = parser.add_argument
+    add("--providers", action="append", metavar="A,B", help=f"of {listed(PROVIDERS)}")
+    add("--precisions", action="append", metavar="A,B", help=f"of {listed(PRECISIONS)}")
+    add("--cache-dir", type=Path, metavar="DIR", help="default: ~/.cache/onnx-parity")
+    add("--no-cache", action="store_true", help="neither read nor write the cache")
+    add("--no-search", action="store_true", help="run only the declared samples")
+
+
+def cache_folder(args: argparse.Namespace) -> Path | None:
+    return None if args.no_cache else (args.cache_dir or store.default_folder(os.environ)).expanduser().absolute()
 
 
 def clear_stale_report(arguments: list[str]) -> None:
@@ -60,11 +70,11 @@ def measure_and_report(
     from parity.run import matrix
     from parity.run.plan import Options
 
-    cache = None if args.no_cache else (args.cache_dir or store.default_folder(os.environ)).expanduser().absolute()
+    cache = cache_folder(args)
     options = Options(
         args.out, cache, diagnose=not args.no_diagnose, search=not args.no_search, keep_graphs=args.keep_graphs
     )
-    with _stopping_once_on_a_signal():
+    with stopping_once_on_a_signal():
         report = matrix.run(models, options, base)
         gating = {"fail_on": args.fail_on or ("regression" if base else "failure"), "allow_missing": args.allow_missing}
         report = gate.decided(report.model_copy(update={**facts, **gating}))
@@ -76,7 +86,7 @@ def measure_and_report(
 
 
 @contextlib.contextmanager
-def _stopping_once_on_a_signal() -> Iterator[None]:
+def stopping_once_on_a_signal() -> Iterator[None]:
     """A runner sends SIGINT and then SIGTERM. The second must not cut short the cleaning up after the first."""
     numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

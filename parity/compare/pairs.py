@@ -6,7 +6,7 @@ from typing import Literal
 
 from parity.core.arrays import Array, Arrays
 from parity.core.budgets import Noise
-from parity.core.report import Breakage, Finding, Output, View
+from parity.core.report import Breakage, Finding, Output, Score, View
 
 Reruns = Callable[[int, Noise], Arrays | None]
 """The reference's outputs for one sample, with noise in place of rounding. Costly, and None if it cannot be had."""
@@ -81,3 +81,4 @@ class Verdict:
     warnings: list[str]
     failed_samples: list[int] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    metric: Score | None = None

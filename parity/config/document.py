@@ -52,14 +52,24 @@ def parse(data: bytes) -> Node:
         raise Mistake(1, f"the config is too large: the limit is {MAX_CONFIG_BYTES >> 20} MiB. Split it up.")
     # Bytes that do not decode are harmless in a comment, and are refused in a value.
     text = data.decode(json.detect_encoding(data), errors="replace")
-    lines = re.split("\r\n|[\r\n\x85\u2028\u2029]", text)
+    lines = _lines(text)
     for number, line in enumerate(lines, 1):
         if re.match(r" *[\xa0\u2000-\u200b\u202f\u3000]\s*[^\s#]", line):
             raise Mistake(number, "the line is indented with a non-breaking or other special space. Use plain spaces.")
-    documents = [node for node in _compose(text, lines) if node.tag != _TAG + "null"]
+    root = compose(text)
+    return _Expander(text).expand(root, _line(root), 0) if root else Node(None, 1)
+
+
+def compose(text: str) -> yaml.Node | None:
+    """The one document, with each node's place in the text. Raises Mistake."""
+    documents = [node for node in _compose(text, _lines(text)) if node.tag != _TAG + "null"]
     if len(documents) > 1:
         raise Mistake(_line(documents[1]), "a second YAML document starts here. Remove the `---` above it.")
-    return _Expander(text).expand(documents[0], _line(documents[0]), 0) if documents else Node(None, 1)
+    return next(iter(documents), None)
+
+
+def _lines(text: str) -> list[str]:
+    return re.split("\r\n|[\r\n\x85\u2028\u2029]", text)
 
 
 def _compose(text: str, lines: list[str]) -> list[yaml.Node]:

@@ -30,7 +30,10 @@ def find_config(folder: Path) -> Path | None:
 
 def load_project(file: Path | None) -> Project:
     """Reads the file, or the working directory's. The files that it names are not looked at: see `check_files`."""
-    file, data = _read(file or Path.cwd())
+    return project_from(*_read(file or Path.cwd()))
+
+
+def project_from(file: Path, data: bytes) -> Project:
     folder = file.parent.resolve()
     root = folder.parent if folder.name == ".github" else folder
     shown = file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
@@ -48,7 +51,9 @@ def load_project(file: Path | None) -> Project:
             )
             places = {key: f"{shown}:{line}" for key, line in [("", node.line), *node.lines()]}
             inherited = node.value.keys() - tree.find(["models", name]).value.keys()
-            models[name] = Declared(name=name, spec=spec, root=root, places=places, inherited=inherited)
+            models[name] = Declared(
+                name=name, spec=spec, root=root, places=places, inherited=inherited, listed_precisions=spec.precisions
+            )
     except Mistake as mistake:
         raise ConfigError(f"{shown}:{mistake.line}: {mistake}") from None
     return Project(file=folder / file.name, root=root, models=models)

@@ -16,7 +16,7 @@ _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 def check_files(declared: Declared) -> None:
     """Raises ConfigError for the first file that the model's precisions need and that cannot be used."""
-    for key, name in _named_files(declared.spec):
+    for key, name in named_files(declared.spec):
         try:
             if key.startswith("inputs."):
                 matching_files(name, declared.root)
@@ -56,9 +56,11 @@ def require_file(name: str, root: Path) -> Path:
     return file
 
 
-def _named_files(spec: ModelSpec) -> Iterator[tuple[str, str]]:
+def named_files(spec: ModelSpec) -> Iterator[tuple[str, str]]:
     functions = {"factory": spec.factory, "samples": spec.samples}
     functions["carry"] = spec.carry if isinstance(spec.carry, str) else None
+    metrics = [spec.metric, *(each.metric for each in spec.overrides)]
+    functions |= {f"metric{f'.{at}' * bool(at)}": each.function for at, each in enumerate(metrics) if each}
     files = {"weights": spec.weights, "reference": spec.reference}
     if any_calibrated(spec.precisions):
         functions["calibration"] = spec.calibration

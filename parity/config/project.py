@@ -1,11 +1,12 @@
 """A config together with where it was read from."""
 
+import glob
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
 from parity.config.schema import ModelSpec
-from parity.core.precisions import Precision
+from parity.core.precisions import PRECISIONS, Precision, budget
 from parity.core.providers import Provider
 
 
@@ -23,6 +24,8 @@ class Declared(BaseModel):
     """`file:line` of the model's keys by dotted path, such as `inputs.x.shape`. The empty key is the model itself."""
     inherited: set[str] = set()
     """The keys that it has from the top level."""
+    listed_precisions: list[Precision] = []
+    """Those of the config, whatever a flag chose."""
 
     def spec_for(self, provider: Provider, precision: Precision) -> ModelSpec:
         """One cell's settings. Its `overrides` are those that select it."""
@@ -33,6 +36,18 @@ class Declared(BaseModel):
                 value = getattr(override, key)
                 setattr(spec, key, getattr(spec, key) | value if isinstance(value, dict) else value)
         return spec
+
+    def scope_of_a_fix(self, provider: Provider, precision: Precision) -> str | None:
+        """The `select` that a cell's fix needs, or None if it can stand under the model's own keys."""
+        name = glob.escape(self.name)
+        overrides = [each for each in self.spec.overrides if each.selects(self.name, provider, precision)]
+        if any(each.model_fields_set & {"keep_fp32", "disabled_optimizers"} for each in overrides):
+            return f"{name}/{provider}/{precision}"
+        # Halves fail alike, and so share a list. What int8 needs kept would only make them larger.
+        others = [each for each in self.listed_precisions if each != precision and PRECISIONS[each].conversion]
+        return (
+            f"{name}/*/{precision}" if any(budget(each).integer for each in others and [*others, precision]) else None
+        )
 
     def at(self, key: str, message: str) -> str:
         """The message, led by the file and line of the key or of its nearest parent."""

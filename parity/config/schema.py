@@ -118,6 +118,27 @@ class OutputRule(Section):
     """The detector's score cut, so that a box right at it is no alarm. Without it, a rerun must show the tie."""
 
 
+class Metric(Section):
+    """Your own measure of a model, such as its accuracy on a validation set."""
+
+    function: str
+    """`f(predict)`, returning a number that is higher for a better model. `predict` takes a sample, and returns the
+    outputs by name."""
+    max_drop: float | None = Field(None, ge=0)
+    """How far below PyTorch's score a cell may fall. Below fp32, it decides in place of the numeric budget."""
+
+
+class Limits(Section):
+    """How far a pull request may move a model from the base's. Passing one fails the check."""
+
+    size: float | None = Field(None, ge=0)
+    """How much the graph with its weights may grow, such as `10%`."""
+    latency: float | None = Field(None, ge=0)
+    """How much slower it may get, such as `25%`. Only this has latency measured."""
+    interface: Literal["stable", "any"] = "any"
+    """With `stable`, no change may break whoever loads the file."""
+
+
 class Override(Section):
     """Settings for some cells only. Later overrides win."""
 
@@ -146,6 +167,10 @@ class Override(Section):
     pictures: bool | None = None
     """Replaces the model's."""
     search: Search | None = None
+    """Replaces the model's."""
+    metric: Metric | None = None
+    """Replaces the model's."""
+    limits: Limits | None = None
     """Replaces the model's."""
 
     def selects(self, model: str, provider: str | None = None, precision: str | None = None) -> bool:
@@ -193,6 +218,8 @@ class Settings(Section):
     """Whether the report holds thumbnails of inputs, masks and boxes."""
     search: Search = True
     """Whether to look for an input that breaks the graph, or how many further inputs to try."""
+    limits: Limits = Limits()
+    """How far a pull request may move the size, the latency and the interface from the base's."""
     overrides: list[Override] = []
     """Settings for some cells only. A model's own come after those of the top level."""
 
@@ -218,6 +245,8 @@ class ModelSpec(Settings):
     """Feeds the model its own outputs: `{output: input}`, or a function `f(inputs, outputs)` for the next inputs."""
     steps: int = Field(16, ge=2, le=MAX_SAMPLES)
     """With `carry`: how many calls the loop has."""
+    metric: Metric | None = None
+    """Your own function, which scores PyTorch and each cell."""
     reference: str | None = None
     """With no factory: the .onnx file whose run on the CPU is the reference. Defaults to the fp32 export."""
 

@@ -11,6 +11,8 @@ from parity.config.limits import MAX_SAMPLES
 from parity.config.schema import (
     Config,
     InputSpec,
+    Limits,
+    Metric,
     ModelSpec,
     OutputRule,
     Override,
@@ -31,6 +33,8 @@ _HOMES: dict[type[Section], str] = {
     Override: "in an entry of `overrides`",
     InputSpec: "under one of a model's `inputs`",
     OutputRule: "under a name or glob in `outputs`",
+    Metric: "under `metric`",
+    Limits: "under `limits`",
 }
 
 
@@ -164,6 +168,25 @@ def _search(node: Node) -> Node:
     return Node(word in ("true", "yes", "on"), node.line)
 
 
+def _metric(node: Node) -> Node:
+    """The function may stand alone."""
+    given = node if isinstance(node.value, dict) else Node({"function": node}, node.line)
+    found = _section(given, Metric, "function: eval.py:accuracy")
+    if "function" not in found.value:
+        raise Mistake(node.line, "`metric` has no `function`. Add one, such as `function: eval.py:accuracy`.")
+    return found
+
+
+def _max_drop(node: Node) -> Node:
+    if node.text().endswith("%"):
+        raise Mistake(node.line, "`max_drop` is in the metric's own unit. For 2 points of a score up to 1, write 0.02.")
+    return values.number(node)
+
+
+def _interface(node: Node) -> Node:
+    return values.name(lambda word: names.canonical(word, "`interface`", ("stable", "any")))(node)
+
+
 def _known_failure(node: Node) -> Node:
     if isinstance(node.value, bool):
         raise Mistake(node.line, "`known_failure` takes the reason. Write why the cell fails, or remove the key.")
@@ -246,6 +269,13 @@ _READERS: dict[str, Reader] = {
     "calibration": values.function,
     "carry": _carry,
     "search": _search,
+    "metric": _metric,
+    "function": values.function,
+    "max_drop": _max_drop,
+    "limits": lambda node: _section(node, Limits, "size: 10%"),
+    "size": values.growth,
+    "latency": values.growth,
+    "interface": _interface,
     "reference": values.path,
     "shape": values.shape,
     "dtype": values.name(dtype_name),

@@ -22,6 +22,14 @@ def number(node: Node) -> Node:
     return node if type(node.value) in (int, float) else text(node)
 
 
+def growth(node: Node) -> Node:
+    """`10%`, or the share 0.1. A bare 10 could mean either."""
+    found = re.fullmatch(r"\+?\s*([0-9]{0,9}\.?[0-9]{1,20})\s*(%?)", node.text())
+    if not found or (not found[2] and float(found[1]) >= 1):
+        raise node.expected("how much more than the base's is allowed, as a percentage such as `10%`")
+    return Node(float(found[1]) / (100 if found[2] else 1), node.line)
+
+
 def name(canonical: Callable[[str], str]) -> Reader:
     def read(node: Node) -> Node:
         try:

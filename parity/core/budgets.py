@@ -50,3 +50,4 @@ class Budget:
 
 FP32 = Budget(relative=1e-4, peak=1e-3, part=1e-3, flips=2e-3, step=2**-22, stretch=100)
 FP16 = Budget(relative=0.05, peak=0.15, part=0.1, flips=0.05, step=2**-11)
+INT8 = Budget(relative=0.15, peak=0.25, part=0.3, flips=0.15, step=2**-8, integer=True)

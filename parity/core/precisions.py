@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from parity.core.budgets import FP16, FP32, Budget
+from parity.core.budgets import FP16, FP32, INT8, Budget
 from parity.core.names import canonical
 
-Format = Literal["fp32", "tf32", "fp16", "bf16", "int8"]
+Format = Literal["fp32", "tf32", "fp16", "bf16", "int8", "int8-dynamic", "int4"]
 """What a device computes in."""
 
 
@@ -70,12 +70,29 @@ PRECISIONS = {
         autocast=True,
     ),
     "int8": PrecisionRow(
-        graph="Static Q/DQ by ONNX Runtime's quantiser, with weights per channel. For the TensorRT providers it is "
-        "symmetric, with float biases, and covers convolutions and matrix products only.",
+        graph="Static Q/DQ by ONNX Runtime's quantiser, with weights per channel. It covers convolutions, products "
+        "with a weight, embedding tables and what stands between two convolutions. For the TensorRT providers it is "
+        "symmetric, with float biases, and covers only the convolutions and products.",
         format="int8",
-        budget=Budget(relative=0.15, peak=0.25, part=0.3, flips=0.15, step=2**-8, integer=True),
-        conversion="parity.precisions.int8:to_int8",
+        budget=INT8,
+        spellings=("int8-static",),
+        conversion="parity.precisions.integers:to_int8",
         calibrated=True,
+    ),
+    "int8-dynamic": PrecisionRow(
+        graph="int8 weights, per channel, in products, convolutions, LSTMs and embedding tables. Activations are "
+        "quantised as the graph runs, so it needs no calibration.",
+        format="int8-dynamic",
+        budget=INT8,
+        spellings=("int8_dynamic", "dynamic-int8", "dynamic_int8"),
+        conversion="parity.precisions.integers:to_dynamic_int8",
+    ),
+    "int4": PrecisionRow(
+        graph="The weights of products in 4-bit blocks of 32, as `MatMulNBits`. All else stays in fp32.",
+        format="int4",
+        budget=Budget(relative=0.25, peak=0.4, part=0.5, flips=0.25, step=2**-6, integer=True),
+        spellings=("q4",),
+        conversion="parity.precisions.integers:to_int4",
     ),
 }
 

@@ -1,13 +1,13 @@
 """The table of providers. The config, the plan, `doctor`, the Action and the manual all read it."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Literal
 
 from parity.core.names import canonical
 from parity.core.precisions import PRECISIONS, Format, Precision
 from parity.core.words import listed
 
-_EVERY_FORMAT: tuple[Format, ...] = get_args(Format)
+_OF_TENSORRT: tuple[Format, ...] = ("fp32", "tf32", "fp16", "bf16", "int8")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +43,7 @@ PROVIDERS = {
         runs="ONNX Runtime's CPU provider",
         needs="The `[cpu]` extra, or one of the GPU extras",
         session="parity.providers.ort:CpuSession",
-        formats=("fp32", "fp16", "int8"),
+        formats=("fp32", "fp16", "int8", "int8-dynamic", "int4"),
         spellings=("CPUExecutionProvider",),
         by_default=True,
         has_passes=True,
@@ -52,7 +52,7 @@ PROVIDERS = {
         runs="ONNX Runtime's CUDA provider",
         needs="The `[gpu]` extra for CUDA 13, or `[gpu-cu12]` for CUDA 12. PyTorch brings CUDA's libraries and cuDNN.",
         session="parity.providers.cuda:CudaSession",
-        formats=_EVERY_FORMAT,
+        formats=(*_OF_TENSORRT, "int4"),
         spellings=("CUDAExecutionProvider", "gpu"),
         by_default=True,
         nvidia="parity.providers.nvidia.software:for_cuda",
@@ -62,7 +62,7 @@ PROVIDERS = {
         runs="ONNX Runtime's TensorRT provider, with CUDA behind it",
         needs="All that `cuda` needs, and TensorRT 10: `pip install 'tensorrt-cu13==10.*'`, or `-cu12`",
         session="parity.providers.tensorrt:TensorrtSession",
-        formats=_EVERY_FORMAT,
+        formats=_OF_TENSORRT,
         spellings=("TensorrtExecutionProvider", "trt"),
         by_default=True,
         nvidia="parity.providers.nvidia.software:for_tensorrt",
@@ -74,7 +74,7 @@ PROVIDERS = {
         runs="A native, strongly typed TensorRT engine",
         needs="The `tensorrt` package, 10 or 11, or else `tensorrt_rtx`; a CUDA build of PyTorch",
         session="parity.providers.trt_engine:EngineSession",
-        formats=_EVERY_FORMAT,
+        formats=_OF_TENSORRT,
         spellings=("trt_engine",),
         by_default=True,
         nvidia="parity.providers.nvidia.software:for_engines",
@@ -92,7 +92,7 @@ PROVIDERS = {
         runs="OpenVINO's own runtime, on the CPU unless its options name another device",
         needs="The `[openvino]` extra, beside `[cpu]` or a GPU extra",
         session="parity.providers.openvino:OpenVinoSession",
-        formats=("fp32", "fp16", "bf16", "int8"),
+        formats=("fp32", "fp16", "bf16", "int8", "int8-dynamic", "int4"),
         package="openvino",
         picks_device=True,
     ),
@@ -100,7 +100,7 @@ PROVIDERS = {
         runs="ONNX Runtime's WebGPU provider, on a GPU or a software adapter",
         needs="The `[webgpu]` extra, beside `[cpu]` or a GPU extra; Vulkan's loader and a driver",
         session="parity.providers.webgpu:WebGpuSession",
-        formats=("fp32", "fp16"),
+        formats=("fp32", "fp16", "int4"),
         spellings=("WebGpuExecutionProvider",),
         package="onnxruntime_ep_webgpu",
         picks_device=True,

@@ -47,8 +47,10 @@ View = Literal[
 """A way to measure the difference between two outputs, the most telling first. docs/verdicts.md describes each."""
 VIEWS = get_args(View)
 ExcuseKind = Literal["rounding", "tie", "threshold", "clipped-fill"]
-Breakage = Literal["missing", "shape", "dtype", "nan", "infinite", "finite", "fill", "refused", "unsteady", "found"]
-"""What is wrong before any value is compared. `found` is by the search: its `sizes` are by each input's digest."""
+Breakage = Literal[
+    "missing", "shape", "dtype", "nan", "infinite", "finite", "fill", "refused", "unsteady", "found", "metric"
+]
+"""What is wrong apart from the views. `found` is by the search: its `sizes` are by each input's digest."""
 
 
 class Finding(Record):
@@ -125,10 +127,21 @@ class Fix(Record):
     nodes: list[str] = []
     """Not a config key: the ONNX nodes that `keep_fp32` selects, for use in an export script."""
     select: str | None = None
-    """Set where an override gives the cell these keys, so that the fix must be an override too."""
+    """Set where the fix must be an override: one gives the cell these keys, or other precisions would get them too."""
     verified: bool = False
     rel_error: Figure = None
     """The cell's error when rerun with the fix."""
+    unseen: int = 0
+    """On how many inputs it was verified that had no part in choosing it."""
+    weights_left: Figure = None
+    """The share of the weights that `keep_fp32` leaves to the low precision."""
+    nodes_left: Figure = None
+
+    @property
+    def settings(self) -> dict[str, list[str]]:
+        """The config's keys that it sets."""
+        keys = {"keep_fp32": self.keep_fp32, "disabled_optimizers": self.disabled_optimizers}
+        return {key: names for key, names in keys.items() if names}
 
 
 class DepthPoint(Record):
@@ -205,6 +218,37 @@ class Coverage(Record):
     """The `file:line` of each branch in the user's code whose other side no input took."""
 
 
+class Score(Record):
+    """By the user's `metric`. Higher is better."""
+
+    function: str
+    reference: Figure
+    value: Figure
+    max_drop: float | None = None
+    decides: bool = False
+    """It took the place of the numeric budget."""
+
+    @property
+    def drop(self) -> float:
+        return math.inf if self.reference is None or self.value is None else self.reference - self.value
+
+
+class Port(Record):
+    name: str
+    type: str
+    shape: list[int | None] | None = None
+    """A dynamic axis is null, and so is the shape where the graph does not state it."""
+
+
+class Interface(Record):
+    """What whoever loads the file relies on."""
+
+    inputs: list[Port]
+    outputs: list[Port]
+    opset: int
+    custom_operators: list[str] = []
+
+
 class BaseCell(Record):
     """The same cell on the base revision."""
 
@@ -212,6 +256,9 @@ class BaseCell(Record):
     reason: str = ""
     outputs: list[Output] = []
     findings: list[Finding] = []
+    metric: Score | None = None
+    size_bytes: int | None = None
+    latency_ms: Figure = None
 
 
 class Cell(Record):
@@ -231,6 +278,12 @@ class Cell(Record):
     counterexample: Counterexample | None = None
     coverage: Coverage | None = None
     """Null if the cell was not searched."""
+    metric: Score | None = None
+    interface: Interface | None = None
+    size_bytes: int | None = None
+    """The graph with its weights."""
+    latency_ms: Figure = None
+    """Of the export example, on one thread. Null unless `limits` asks for it."""
     diagnosis: Diagnosis | None = None
     base: BaseCell | None = None
     proof: Proof | None = None
@@ -269,9 +322,13 @@ class Revision(Record):
 class Notice(Record):
     """Something that the reviewer should know although no cell fails for it."""
 
-    kind: Literal["loosened", "removed", "reference-changed", "base-unmeasured", "other"]
+    kind: Literal[
+        "loosened", "removed", "interface", "size", "latency", "base-unmeasured", "reference-changed", "other"
+    ]
     model: str | None = None
     text: str
+    gates: bool = False
+    """It passes one of the config's `limits`."""
 
 
 class Environment(Record):

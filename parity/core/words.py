@@ -54,3 +54,21 @@ def quoted(names: Iterable[str], most: int = 3) -> str:
 
 def capital(phrase: str) -> str:
     return phrase[:1].upper() + phrase[1:]
+
+
+def file_size(size: int) -> str:
+    unit, name = next((each for each in ((1e9, "GB"), (1e6, "MB"), (1e3, "kB")) if size >= each[0]), (1, "bytes"))
+    return f"{size / unit:.{1 if unit > 1 and size < 100 * unit else 0}f} {name}"
+
+
+def milliseconds(value: float) -> str:
+    return f"{value:,.0f} ms" if value >= 100 else f"{value:.3g} ms"
+
+
+def scores(*values: float | None) -> list[str]:
+    """With enough digits to tell them apart."""
+    for digits in range(4, 10):
+        texts = ["NaN" if each is None else f"{each:.{digits}g}" for each in values]
+        if len(set(texts)) == len(set(values)):
+            break
+    return texts

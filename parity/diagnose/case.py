@@ -1,6 +1,6 @@
 """One failing cell under diagnosis, and the experiments that every stage uses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +16,7 @@ from parity.providers.runtime import Runtime
 
 _MOST_POINTS = 300
 _SLOW_SECONDS = 3.0
+_ENOUGH_TO_SPARE = 4
 
 
 @dataclass
@@ -42,6 +43,28 @@ class Case:
     def fp32(self) -> ExportedGraph | None:
         return self.lab.fp32_graph()
 
+    @cached_property
+    def originals(self) -> ExportedGraph | None:
+        """The graph that holds the weights before they were rounded."""
+        found = self.fp32 or self.lab.reference_graph()
+        return found if found and found.info.precision == "fp32" else None
+
+    @property
+    def rests_on_samples(self) -> bool:
+        """Whether single calls decide the cell, rather than a loop or the user's metric."""
+        metric = self.trial.verdict.metric
+        return not (self.lab.spec.carry or (metric and metric.decides))
+
+    @cached_property
+    def choosing_samples(self) -> list[int] | None:
+        """Those on which a fix is chosen, where the others are to verify it. Drawn samples need not be spared."""
+        count, worst = len(self.trial.pairs), self.trial.worst_sample
+        if not self.rests_on_samples or count < 2:
+            return None
+        if self.is_slow:
+            return [worst]
+        return sorted({worst, *range(0, count, 2)}) if count >= _ENOUGH_TO_SPARE and not self.lab.draws else None
+
     @property
     def trusted(self) -> Target:
         """Where the graph does what its precision says, and nothing else."""
@@ -55,20 +78,17 @@ class Case:
 
     def attempt(self, graph: ExportedGraph, target: Target, only: int | None = None) -> Trial | None:
         if (key := (graph.info.name, target.model_dump_json(), only)) not in self._attempts:
-            self._attempts[key] = self.lab.run(graph=graph, target=target, only=only)
+            self._attempts[key] = self.lab.run(graph=graph, target=target, only=None if only is None else [only])
         return self._attempts[key]
 
-    def until_it_fails(self, target: Target, run: Callable[[int | None], Trial | None]) -> Trial | None:
+    def passes(self, graph: ExportedGraph, target: Target) -> Trial | None:
         """Where running is what takes the time, the worst sample goes first and alone."""
         is_own = target.provider == self.trial.target.provider
-        if self.is_slow and is_own and not (target.row.builds_engines or self.trial.inputs.is_loop):
-            first = run(self.trial.worst_sample)
+        if self.is_slow and is_own and self.rests_on_samples and not target.row.builds_engines:
+            first = self.attempt(graph, target, self.trial.worst_sample)
             if first is None or first.failed:
-                return first
-        return run(None)
-
-    def passes(self, graph: ExportedGraph, target: Target) -> Trial | None:
-        trial = self.until_it_fails(target, lambda only: self.attempt(graph, target, only))
+                return None
+        trial = self.attempt(graph, target)
         return trial if trial and trial.passed else None
 
     def is_cured_by(self, target: Target) -> bool:
@@ -78,9 +98,8 @@ class Case:
 
     def computing_exactly(self, exact: Sequence[str] | None = None) -> ExportedGraph:
         """The cell's graph, emulated, with these `keep_fp32` entries or else all nodes computing exactly."""
-        job = MakeExact(
-            self.trial.graph.path, self.fp32.path if self.fp32 else None, None if exact is None else list(exact)
-        )
+        originals = self.originals.path if self.originals else None
+        job = MakeExact(self.trial.graph.path, originals, None if exact is None else list(exact))
         info = self.lab.beside_provider(job, "Rewriting the graph")
         return ExportedGraph(info, self.trial.graph.path.with_name(info.name))
 

@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 
 from parity.core.failures import OutOfTime
+from parity.core.precisions import budget
 from parity.core.report import Diagnosis
 from parity.core.sources import one_line
 from parity.diagnose.case import Case
@@ -61,15 +62,25 @@ class Diagnoser:
         elif own := self._wrong_even_if_exact(case):
             export.explain_export(case, own, None)
         elif graph.info.precision != "fp32":
-            precision.explain(case)
+            self._explain_precision(case)
         else:
             where = "with the graph passes off" if target.provider == case.trusted.provider else "on the CPU"
             case.diagnosis.summary = f"No cause could be established: {where} the error is about the same, yet passes."
 
+    def _explain_precision(self, case: Case) -> None:
+        """The cause lies in the graph, so another provider's cell may have its fix already."""
+        known = self._shared.setdefault(case.trial.graph.info.name + self._lab.inputs.digest, case.diagnosis)
+        fix = known.fix
+        if fix and fix.verified and (trial := self._lab.run(keep_fp32=fix.keep_fp32)) and trial.passed:
+            fix = fix.model_copy(update={"rel_error": trial.error, "select": None})
+            case.diagnosis = known.model_copy(update={"fix": fix})
+        else:
+            precision.explain(case)
+
     def _wrong_even_if_exact(self, case: Case) -> Trial | None:
         """A user's own graph for this precision may be wrong whatever it computes in, say for holding other weights."""
         graph = case.trial.graph
-        if graph.info.precision == "int8" or (case.fp32 and graph.path == case.fp32.path):
+        if budget(graph.info.precision).integer or (case.fp32 and graph.path == case.fp32.path):
             return None
         if graph.info.derived and not case.is_autocast:
             return None

@@ -6,7 +6,7 @@ from pathlib import Path
 from parity.core.arrays import Array
 from parity.core.inputs import Inputs
 from parity.core.precisions import Precision
-from parity.diagnose.results import Bisected, Blame, NodeError
+from parity.diagnose.results import Bisected, Blame, NodeError, Selection, Sensitivity
 from parity.graph.info import GraphInfo, TracerWarning
 from parity.providers.runtime import Runtime
 from parity.workers.wire import Job
@@ -43,6 +43,18 @@ class OwnErrors(OnSample, Job[list[NodeError]]):
     """The most sessions to open on the student. With a limit, accumulated errors are not measured."""
 
     handler = "parity.diagnose.probes.own_error:measure"
+
+
+@dataclass(frozen=True)
+class Sensitivities(OnSample, Job[list[Sensitivity]]):
+    fp32: Path | None
+    precision: Precision
+    samples: list[int]
+    views: list[str]
+    """Those in which the cell fails."""
+    seconds: float
+
+    handler = "parity.diagnose.probes.sensitivity:measure_layers"
 
 
 @dataclass(frozen=True)
@@ -105,12 +117,19 @@ class MakeExact(Job[GraphInfo]):
 
 
 @dataclass(frozen=True)
-class SelectNodes(Job[list[str]]):
+class Select(Job[Selection]):
+    """The config's `keep_fp32` with these entries behind it, as few globs."""
+
     graph: Path
-    patterns: list[str]
+    given: list[str]
+    added: list[str]
 
-    def run(self) -> list[str]:
-        from parity.graph import files, origins
+    def run(self) -> Selection:
+        from parity.graph import files, selection
 
-        chosen = origins.selected(files.load(self.graph), self.patterns).values()
-        return list(dict.fromkeys(name for nodes in chosen for name in nodes))
+        model = files.load(self.graph)
+        entries = list(dict.fromkeys([*self.given, *selection.shortened(model, self.added)]))
+        nodes = dict.fromkeys(name for each in selection.selected(model, entries).values() for name in each)
+        weights = selection.weights(model)
+        left, total = sum(size for name, size in weights.items() if name not in nodes), sum(weights.values())
+        return Selection(entries, list(nodes), left / total if total else None, 1 - len(nodes) / len(weights))

@@ -24,6 +24,9 @@ class NodeError:
     source: str | None
     unit: str
     """The `keep_fp32` entry that covers it."""
+    weights: int = 0
+    peak: float = 0.0
+    """Its largest true result."""
     own: float = 0.0
     """Its error when it is given the true inputs."""
     accumulated: float = 0.0
@@ -39,6 +42,24 @@ class NodeError:
 
     def culprit(self) -> Culprit:
         return Culprit(module=self.module, node=self.node, op=self.op, source=self.source, own_error=self.own)
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """Of one layer of a quantised graph."""
+
+    node: NodeError
+    effect: float | None
+    """The outputs' error, in budgets, if only this layer is quantised. None if that could not be tried."""
+    weights: int
+
+
+@dataclass(frozen=True)
+class Selection:
+    entries: list[str]
+    nodes: list[str]
+    weights_left: float | None
+    nodes_left: float
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ def with_change(head: Cell, base: Cell | None, *, measured: bool, same_inputs: b
             "findings": [
                 each.model_copy(update={"old": _is_old(each, head, base, same_inputs)}) for each in head.findings
             ],
-            "base": BaseCell(status=base.status, reason=base.reason, outputs=base.outputs, findings=base.findings),
+            "base": BaseCell(**{field: getattr(base, field) for field in BaseCell.model_fields}),
             "warnings": [*head.warnings, *_warnings(head, base, change)],
         }
     )
@@ -106,6 +106,8 @@ def _pairs(head: Cell, base: Cell) -> list[tuple[Output, Output | None]]:
 
 
 def _drifted(head: Cell, base: Cell) -> bool:
+    if head.metric and head.metric.decides:
+        return False
     default = budget(head.precision).relative
     return any(
         output.whole_error >= _DRIFT * old.whole_error

@@ -1,6 +1,6 @@
 """Which cells block a merge. The verdict, the exit code and the headline all come from here."""
 
-from parity.core.report import Cell, Report
+from parity.core.report import Cell, Notice, Report
 from parity.errors import ExitCode
 
 
@@ -27,6 +27,11 @@ def all_skipped(report: Report) -> bool:
     return bool(report.cells) and not report.shard and all(cell.status == "skipped" for cell in report.cells)
 
 
+def passed_limits(report: Report) -> list[Notice]:
+    """Those that fail the gate."""
+    return [notice for notice in report.notices if notice.gates and report.fail_on != "never"]
+
+
 def missing(cell: Cell, report: Report) -> bool:
     return cell.status == "unavailable" and not report.allow_missing
 
@@ -35,7 +40,8 @@ def exit_code(report: Report) -> ExitCode:
     if report.incomplete or any(missing(cell, report) for cell in report.cells):
         return ExitCode.MACHINE
     nothing_ran = all_skipped(report) and report.fail_on != "never"
-    return ExitCode.FAIL if nothing_ran or any(blocks(cell, report) for cell in report.cells) else ExitCode.PASS
+    blocked = nothing_ran or passed_limits(report) or any(blocks(cell, report) for cell in report.cells)
+    return ExitCode.FAIL if blocked else ExitCode.PASS
 
 
 def decided(report: Report) -> Report:

@@ -10,7 +10,7 @@ from parity.config.limits import MOST_SEARCHED
 from parity.config.output_rules import elementwise, rule_for
 from parity.config.paths import matching_files
 from parity.config.project import Declared, Project
-from parity.config.schema import EXPORTERS, InputSpec, ModelSpec, OutputRule
+from parity.config.schema import EXPORTERS, InputSpec, Metric, ModelSpec, OutputRule
 from parity.core.precisions import budget
 from parity.core.providers import PROVIDERS, meaningless
 from parity.core.report import Cell, Notice
@@ -89,8 +89,25 @@ def _loosened_settings(now: ModelSpec, before: ModelSpec, provider: str) -> Iter
         yield "is no longer fed its own outputs"
     elif now.carry and now.steps < before.steps:
         yield f"runs its loop for {now.steps:,} steps, not {before.steps:,}"
+    yield from _loosened_metric(now.metric, before.metric)
+    for key in ("size", "latency"):
+        new, old = getattr(now.limits, key), getattr(before.limits, key)
+        if old is not None and (new is None or new > old):
+            yield f"drops its limit on {key}" if new is None else f"raises its limit on {key} to {100 * new:g}%"
+    if before.limits.interface == "stable" != now.limits.interface:
+        yield "no longer requires a stable interface"
     if now.known_failure and not before.known_failure:
         yield "now has a `known_failure`, which does not gate"
+
+
+def _loosened_metric(now: Metric | None, before: Metric | None) -> Iterator[str]:
+    new, old = (each.max_drop if each else None for each in (now, before))
+    if now and new is not None and (not before or old is None or now.function != before.function):
+        yield f"is now judged by `{now.function}` below fp32"
+    elif new is not None and old is not None and new > old:
+        yield f"raises `max_drop` from {old:g} to {new:g}"
+    elif before and old is not None and new is None:
+        yield f"is no longer held to its score by `{before.function}`"
 
 
 def _inputs_searched(spec: ModelSpec) -> int:

@@ -9,11 +9,12 @@ from onnx_ir.passes.common import InlinePass
 
 from parity.core.failures import Failure
 from parity.core.precisions import Format
+from parity.core.report import Interface, Port
 from parity.core.sources import one_line
 from parity.graph import files, origins, walk
 from parity.graph.info import GraphInfo
 
-_QUANTISED = ("QuantizeLinear", "QLinear", "Integer", "NBits", "DynamicQuantize")
+_QUANTISED = ("uantizeLinear", "QLinear", "Integer", "NBits")
 
 
 def read(path: Path) -> ir.Model:
@@ -46,13 +47,33 @@ def adopt(path: Path, folder: Path, modules: Mapping[str, str | None], home: Pat
 
 
 def stored(model: ir.Model, folder: Path) -> GraphInfo:
-    return GraphInfo(files.save(model, folder).name, files.data_files(model), native_precision(model))
+    name, data = files.save(model, folder).name, files.data_files(model)
+    return GraphInfo(name, data, native_precision(model), files.shipped_bytes(model), interface(model))
+
+
+def interface(model: ir.Model) -> Interface:
+    def port(value: ir.Value) -> Port:
+        shape = value.shape and [size if isinstance(size, int) and size >= 0 else None for size in value.shape]
+        kind = value.dtype.numpy().name if walk.is_tensor(value) and value.dtype else str(value.type)
+        return Port(name=walk.name(value), type=kind, shape=None if value.shape is None else list(shape or []))
+
+    custom = {f"{node.domain}.{node.op_type}" for node in model.graph.all_nodes() if node.domain not in ("", "ai.onnx")}
+    return Interface(
+        inputs=list(map(port, walk.real_inputs(model.graph))),
+        outputs=list(map(port, model.graph.outputs)),
+        opset=walk.opset(model),
+        custom_operators=sorted(custom),
+    )
 
 
 def native_precision(model: ir.Model) -> Format:
-    if any(mark in node.op_type for node in model.graph.all_nodes() for mark in _QUANTISED):
+    types, nodes = walk.stored_types(model.graph), list(model.graph.all_nodes())
+    if types & {ir.DataType.INT4, ir.DataType.UINT4} or any(node.attributes.get_int("bits", 8) < 8 for node in nodes):
+        return "int4"
+    if any(node.op_type.startswith("DynamicQuantize") for node in nodes):
+        return "int8-dynamic"
+    if any(mark in node.op_type for node in nodes for mark in _QUANTISED):
         return "int8"
-    types = walk.stored_types(model.graph)
     return "bf16" if ir.DataType.BFLOAT16 in types else "fp16" if ir.DataType.FLOAT16 in types else "fp32"
 
 

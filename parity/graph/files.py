@@ -19,6 +19,7 @@ from parity.graph import walk
 
 INLINE_BYTES = 1024
 """Smaller tensors stay in the graph, where shape inference can read them."""
+_LARGEST_FILE = 2_000_000_000
 _ALIGNMENT = 64
 _CHUNK_BYTES = 16 << 20
 
@@ -38,7 +39,7 @@ def _dense(sparse: onnx.SparseTensorProto) -> onnx.TensorProto:
 
 
 def data_files(model: ir.Model) -> list[str]:
-    return sorted({str(each.location) for each in walk.tensors(model.graph) if isinstance(each, ir.ExternalTensor)})
+    return sorted({str(each.location) for each in _external_tensors(model)})
 
 
 def array_of(tensor: ir.TensorProtocol, folder: Path) -> Array:
@@ -51,6 +52,19 @@ def save(model: ir.Model, folder: Path) -> Path:
     path = folder / f"{hashlib.sha256(content).hexdigest()[:32]}.onnx"
     path.write_bytes(content)
     return path
+
+
+def shipped_bytes(model: ir.Model) -> int:
+    """The graph with its weights, and without the notes that exporters and we keep on its nodes."""
+    proto = ir.to_proto(model)
+    for node in proto.graph.node:
+        del node.metadata_props[:]
+    apart = {(each.location, each.offset): each.nbytes for each in _external_tensors(model)}
+    return int(proto.ByteSize()) + sum(apart.values())
+
+
+def _external_tensors(model: ir.Model) -> list[ir.ExternalTensor]:
+    return [each for each in walk.tensors(model.graph) if isinstance(each, ir.ExternalTensor)]
 
 
 def move_weights(model: ir.Model, source: Path, folder: Path) -> None:
@@ -82,6 +96,17 @@ def save_for_user(model: ir.Model, source: Path, path: Path) -> None:
     for name in data_files(model):
         _rename_weights(model, path.parent / name, f"{path.name}.data")
     save(model, path.parent).replace(path)
+
+
+def save_to_ship(model: ir.Model, source: Path, path: Path) -> None:
+    """In one file, unless it is too large for that."""
+    for node in model.graph.all_nodes():
+        node.metadata_props.clear()
+    if shipped_bytes(model) < _LARGEST_FILE:
+        walk.replace_tensors(model.graph, lambda tensor: _inline(tensor, source))
+        path.write_bytes(ir.to_proto(model).SerializeToString(deterministic=True))
+    else:
+        save_for_user(model, source, path)
 
 
 def _rename_weights(model: ir.Model, file: Path, name: str) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from parity.core.precisions import Format
+from parity.core.report import Interface
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class GraphInfo:
     """The files, beside it, that hold its weights."""
     precision: Format
     """The narrowest format that it computes in."""
+    size_bytes: int
+    interface: Interface
     derived: bool = False
     """Converted from the fp32 graph, so that `keep_fp32` applies to it."""
     warnings: list[str] = field(default_factory=list)

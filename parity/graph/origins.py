@@ -4,8 +4,7 @@ import ast
 import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import onnx_ir as ir
@@ -15,6 +14,8 @@ from parity.graph import walk
 
 _MODULE = "onnx_parity.module"
 _SOURCE = "onnx_parity.source"
+_SCOPE = "onnx_parity.scope"
+_OURS = (_MODULE, _SOURCE, _SCOPE)
 _DYNAMO_SCOPES = "pkg.torch.onnx.name_scopes"
 _DYNAMO_STACK = "pkg.torch.onnx.stack_trace"
 
@@ -27,20 +28,30 @@ def source_of(node: ir.Node) -> str | None:
     return node.metadata_props.get(_SOURCE)
 
 
+def scope_of(node: ir.Node) -> str | None:
+    """Its module or, in a bare file, the path that the exporter left. `keep_fp32` goes by this."""
+    return node.metadata_props.get(_MODULE, node.metadata_props.get(_SCOPE))
+
+
+def copy(source: ir.Node, to: ir.Node) -> None:
+    to.metadata_props.update({key: value for key, value in source.metadata_props.items() if key in _OURS})
+
+
+def carry_over(source: ir.Model, converted: ir.Model) -> None:
+    """The quantisers name the nodes that they make after the one that those replace."""
+    known = {walk.name(node): node for node in source.graph.all_nodes()}
+    for node in converted.graph.all_nodes():
+        if found := named_after(node, known):
+            copy(found, node)
+
+
+def named_after(node: ir.Node, known: Mapping[str, ir.Node]) -> ir.Node | None:
+    stem = re.sub(r"(_MatMul|_Add)?(_quant(_\w+)?|_Q\d)?$", "", walk.name(node), count=1)
+    return known.get(walk.name(node), known.get(re.sub(r"_quant(_\w+)?$|_Q\d$", "", walk.name(node)), known.get(stem)))
+
+
 def is_within(module: str | None, ancestor: str) -> bool:
     return module is not None and (ancestor == "" or f"{module}.".startswith(f"{ancestor}."))
-
-
-def selected(model: ir.Model, patterns: Sequence[str]) -> dict[str, list[str]]:
-    """The names of the nodes that each glob selects: by their own name, or by a module that they are part of."""
-    found: dict[str, list[str]] = {pattern: [] for pattern in patterns}
-    for node in model.graph.all_nodes():
-        parts = (module_of(node) or "").split(".")
-        names = [walk.name(node), *(".".join(parts[:length]) for length in range(1, len(parts) + 1))]
-        for pattern, nodes in found.items():
-            if any(name == pattern or fnmatchcase(name, pattern) for name in names):
-                nodes.append(walk.name(node))
-    return found
 
 
 def annotate(model: ir.Model, modules: Mapping[str, str | None], home: Path) -> None:
@@ -63,8 +74,10 @@ def annotate(model: ir.Model, modules: Mapping[str, str | None], home: Path) -> 
             module = _torchscript_path(node, by_scope) if scoped and walk.name(node).startswith("/") else None
         source = best_source(_frames(node), home) if modules else None
         node.doc_string = None
-        for key in (_DYNAMO_STACK, _MODULE, _SOURCE):
+        for key in (_DYNAMO_STACK, *_OURS):
             node.metadata_props.pop(key, None)
+        if not modules and (scope := path or ".".join(walk.name(node).split("/")[1:-1])):
+            node.metadata_props[_SCOPE] = scope
         _record(node, module, source or modules.get(module or ""))
     _inherit_from_readers(model)
 
@@ -74,10 +87,9 @@ def _inherit_from_readers(model: ir.Model) -> None:
     for graph in model.graphs():
         readers: dict[str, ir.Node] = {}
         for node in reversed(graph):
-            if module_of(node) is None and (
-                reader := next(filter(None, map(readers.get, walk.names(node.outputs))), None)
-            ):
-                _record(node, module_of(reader), source_of(reader))
+            reader = next(filter(None, map(readers.get, walk.names(node.outputs))), None)
+            if reader and scope_of(node) is None and _DYNAMO_SCOPES not in node.metadata_props:
+                copy(reader, node)
             readers |= dict.fromkeys(walk.reads(node), node)
 
 

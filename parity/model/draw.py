@@ -127,17 +127,3 @@ def _draw_all(declared: Declared, sizes: Sizes, index: int) -> dict[str, Array]:
             spec, shape, np.random.default_rng([declared.spec.seed, index, zlib.crc32(name.encode())])
         )
     return drawn
-
-
-def nearby(arrays: Mapping[str, Array], seed: int) -> dict[str, Array] | None:
-    """Other values for a lone sample, within its own range. Masks stay as they are. None if nothing can change."""
-    random = np.random.default_rng(seed)
-    changed = {}
-    for name, array in arrays.items():
-        if array.dtype.kind == "f" and np.isfinite(array).all() and len(np.unique(array)) > 2:
-            pull = random.uniform(0.05, 0.35, array.shape)
-            changed[name] = (array + pull * (array.mean(dtype=np.float64) - array)).astype(array.dtype)
-    if not changed:
-        varied = {name: each for name, each in arrays.items() if each.dtype.kind in "iu" and len(np.unique(each)) > 2}
-        changed = {name: np.roll(array, 1, axis=-1) for name, array in varied.items()}
-    return {**arrays, **changed} if changed else None

@@ -3,6 +3,8 @@
 import contextlib
 import dataclasses
 import itertools
+import math
+import os
 import re
 import sys
 import tempfile
@@ -42,9 +44,10 @@ if TYPE_CHECKING:
 
 _NO_PART_IN_AN_EXPORT = {
     *("providers", "provider_options", "precisions", "outputs", "keep_fp32", "disabled_optimizers", "overrides"),
-    *("timeout", "diagnosis_timeout", "memory_limit", "pictures", "search"),
+    *("timeout", "diagnosis_timeout", "memory_limit", "pictures", "search", "metric", "limits"),
 }
 """Every other key is in the export's cache key, and so is any that is added."""
+_MOST_NICE = 12
 _ABOUT_CUDA = re.compile(r"\b(CUDA|NVIDIA|GPUs?)\b|\bcuda\b(?![-_])")
 
 
@@ -220,6 +223,9 @@ def export(job: Export) -> ExportResult:
     if is_onnx_file(job.source):
         return ExportResult(adopt(declared.root / job.source, job.folder, subject.modules(), subject.home))
     from parity.model import export as exporters
+
+    # The largest model decides when the run ends, so the others' exports give way to it.
+    os.nice(max(0, round(_MOST_NICE - 3 * math.log2(1 + len(subject.modules()) / 64))))
 
     with tempfile.TemporaryDirectory(dir=job.folder) as scratch, exporters.tracer_warnings(subject.home) as traced:
         path = Path(scratch, "model.onnx")

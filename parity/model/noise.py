@@ -9,6 +9,8 @@ from parity.core.arrays import Array
 from parity.core.budgets import Noise
 
 _UNTIES = 1e-5
+_BLOCK = 1 << 15
+"""This many values and their temporaries stay in the processor's cache."""
 _EXACT_BELOW = 2**20
 _OF_ONE_ADDITION = 2**-23
 """Every runtime sums in fp32 at best, and its error grows with the root of the number of terms."""
@@ -24,12 +26,20 @@ class Disturbance:
         if values.dtype.kind != "f" or not values.size:
             return values
         level = math.copysign(max(abs(self._noise.level), _OF_ONE_ADDITION * math.sqrt(terms)), self._noise.level)
-        shift = np.asarray(self._generator.random(values.shape, np.float32))
-        shift -= 0.5
-        shift *= level * math.sqrt(12)
+        level *= math.sqrt(12)
         if self._noise.integer:
             finite = np.nan_to_num(values, posinf=0, neginf=0)
-            shift *= (float(finite.max()) - float(finite.min())) / 2
+            level *= (float(finite.max()) - float(finite.min())) / 2
+        result = np.array(values, order="C")
+        for start in range(0, result.size, _BLOCK):
+            self._disturb(result.reshape(-1)[start : start + _BLOCK], level)
+        return result
+
+    def _disturb(self, values: Array, level: float) -> None:
+        shift = self._generator.random(values.shape, np.float32)
+        shift -= 0.5
+        shift *= level
+        if self._noise.integer:
             shift *= values != 0
         else:
             # Whole numbers, halves and the like are exact in every format: labels, masks, ties that are meant.
@@ -37,7 +47,7 @@ class Disturbance:
             shift *= (np.rint(sixteenths) != sixteenths) | (np.abs(sixteenths) >= _EXACT_BELOW)
             shift *= values
         np.copyto(shift, 0, where=~np.isfinite(shift))
-        return np.asarray(values + shift, values.dtype)
+        values += shift
 
 
 def disturbances(noise: Noise, sample: Path) -> tuple[Disturbance, Disturbance]:

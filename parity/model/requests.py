@@ -166,3 +166,32 @@ class Advance(Job[None]):
     following: Path
 
     handler = "parity.model.loaded:advance"
+
+
+@dataclass(frozen=True)
+class ScoreReference(Job[tuple[float | None, float | None]]):
+    """The metric of the reference, and of noise in place of its outputs if the function can score that."""
+
+    function: str
+
+    handler = "parity.model.metric:score_reference"
+
+
+@dataclass(frozen=True)
+class Scored:
+    value: float | None
+    """None if it is not finite."""
+
+
+@dataclass(frozen=True)
+class ContinueMetric(Job[Scored | None]):
+    """Runs the metric until it ends, or calls `predict`. That sample is then in `inputs`, and the reply is None.
+
+    The next such job in the same worker answers the call with what is in `outputs`.
+    """
+
+    function: str
+    inputs: Path
+    outputs: Path
+
+    handler = "parity.model.metric:go_on"

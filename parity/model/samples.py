@@ -16,7 +16,7 @@ from parity.core.failures import Failure
 from parity.core.inputs import Inputs
 from parity.core.precisions import any_calibrated
 from parity.core.sources import describe
-from parity.model import draw, loop, nested, user_code
+from parity.model import draw, fill, loop, nested, user_code
 from parity.model.calls import Call, layout_bytes, load_call, save_call
 from parity.model.subject import Subject, seed_everything
 
@@ -113,7 +113,7 @@ def _stage(subject: Subject, calls: Iterable[tuple[Call, str | None]], folder: P
         raise Failure(declared.at("samples", "the function gave no sample. Return or yield at least one."))
     if len(staged) == 1:
         only = staged[0][0]
-        if other := draw.nearby(StoredArrays(only), declared.spec.seed):
+        if other := fill.nearby(StoredArrays(only), declared.spec.seed):
             save_call(folder / "1", load_call(only).filled(other))
             staged.append((folder / "1", "other values near the only sample"))
         else:

@@ -34,13 +34,13 @@ class Convert(Job[GraphInfo]):
     symmetric: bool = False
 
     def run(self) -> GraphInfo:
-        from parity.graph import adopt, files, origins, walk
+        from parity.graph import adopt, files, origins, selection, walk
         from parity.graph.binding import Binding
 
         model = files.load(self.source)
-        matches = origins.selected(model, self.keep_fp32)
+        matches = selection.selected(model, self.keep_fp32)
         kept = {name for nodes in matches.values() for name in nodes}
-        modules = sorted({origins.module_of(node) or walk.name(node) for node in model.graph.all_nodes()})
+        modules = sorted({origins.scope_of(node) or walk.name(node) for node in model.graph.all_nodes()})
         warnings = [
             f"`keep_fp32` entry `{pattern}` matches no module or node. {names.suggest(pattern, modules)}"
             for pattern, nodes in matches.items()

@@ -12,6 +12,7 @@ import ml_dtypes
 import numpy as np
 
 from parity.core.arrays import Array
+from parity.core.precisions import budget
 from parity.core.report import Proof
 from parity.core.words import few, listed
 from parity.graph import files, walk
@@ -141,7 +142,8 @@ def _proven_device(target: Target) -> str:
             f"OpenVINO has no device `{device}` here, only {few(_core().available_devices, 8)}. "
             "Install the device's driver, or name one of those."
         )
-    if target.format.upper() not in _property(device, "OPTIMIZATION_CAPABILITIES"):
+    needed = "INT8" if budget(target.precision).integer else target.format.upper()
+    if needed not in _property(device, "OPTIMIZATION_CAPABILITIES"):
         name = _property(device, "FULL_DEVICE_NAME")
         raise LacksPrecision(f"OpenVINO has no {target.format} on this {device} ({name}).")
     return device

@@ -1,13 +1,14 @@
 """Failing cells grouped by cause, and the advice for each: the culprits, the fix and how to see it again."""
 
-from collections.abc import Hashable
+import re
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from parity.core.precisions import PRECISIONS
 from parity.core.providers import PROVIDERS
 from parity.core.report import Cell, Culprit, Diagnosis, Fix, Report
-from parity.core.words import capital, few, figure
+from parity.core.words import capital, counted, few, figure, listed, percent
 from parity.gate.states import by_urgency
 from parity.report.escape import shell_word, yaml_scalar
 from parity.report.matrix import pair
@@ -76,12 +77,7 @@ class Cause:
 
     @property
     def snippet(self) -> str:
-        """One line a key, so that it can be pasted at any indentation."""
-        fix = self.diagnosis.fix
-        lines = [f"{key}: [{', '.join(map(yaml_scalar, names))}]" for key, names in _lists(fix)]
-        if fix and fix.select and lines:
-            return f"- {{select: {yaml_scalar(fix.select)}, {', '.join(lines)}}}"
-        return "\n".join(lines)
+        return snippet(self.diagnosis.fix)
 
     @property
     def fix_advice(self) -> str:
@@ -97,7 +93,18 @@ class Cause:
         else:
             action = f"Set this for `{self.model}` under `models` in the config"
         rival = " (its other cells need other entries, so join the lists)" if self._has_rival_fix() else ""
-        return f"{self._evidence()} {action}{rival}:"
+        fixes = [cell.diagnosis.fix for cell in self.cells if cell.diagnosis and cell.diagnosis.fix]
+        return f"{evidence(fixes, self.cells[0].precision)} {action}{rival}:"
+
+    @property
+    def fix_command(self) -> str:
+        """Writes the mended graph, and edits the config if there is one."""
+        fix, cell = self.diagnosis.fix, self.cells[0]
+        if not (self.command and fix and fix.verified and fix.settings):
+            return ""
+        name = re.sub(r"[^\w.-]|^[.-]", "_", cell.model, flags=re.ASCII)[:80]
+        write = " --write" * (self.report.command[1] == "check")
+        return f"onnx-parity fix {self.command.split(' ', 2)[2]}{write} --output {name}-{cell.precision}.onnx"
 
     @property
     def command(self) -> str:
@@ -109,20 +116,33 @@ class Cause:
             words += [f"--model={cell.model}"] if cell.model.startswith("-") else ["--model", cell.model]
         return " ".join(map(shell_word, [*words, "--providers", cell.provider, "--precisions", cell.precision]))
 
-    def _evidence(self) -> str:
-        fixes = [cell.diagnosis.fix for cell in self.cells if cell.diagnosis and cell.diagnosis.fix]
-        if not all(fix.verified for fix in fixes):
-            return "Not verified."
-        errors = {fix.rel_error for fix in fixes if fix.rel_error is not None}
-        if not errors:
-            return "Verified by a rerun."
-        return f"Verified by a rerun: the error is then {'at most ' if len(errors) > 1 else ''}{figure(max(errors))}."
-
     def _has_rival_fix(self) -> bool:
         ours = dict(_lists(self.diagnosis.fix))
         others = (cell.diagnosis.fix for cell in self.report.cells if cell.model == self.model and cell.diagnosis)
-        lists = (each for fix in islice(others, _MOST_CELLS_OF_A_MODEL) for each in _lists(fix))
+        scope = self.diagnosis.fix.select if self.diagnosis.fix else None
+        rivals = (fix for fix in islice(others, _MOST_CELLS_OF_A_MODEL) if fix and fix.select == scope)
+        lists = (each for fix in rivals for each in _lists(fix))
         return any(key in ours and set(names) - set(ours[key]) for key, names in lists)
+
+
+def snippet(fix: Fix | None) -> str:
+    """One line a key, so that it can be pasted at any indentation."""
+    lines = [f"{key}: [{', '.join(map(yaml_scalar, names))}]" for key, names in _lists(fix)]
+    if fix and fix.select and lines:
+        return f"- {{select: {yaml_scalar(fix.select)}, {', '.join(lines)}}}"
+    return "\n".join(lines)
+
+
+def evidence(fixes: Sequence[Fix], precision: str) -> str:
+    """Of one fix, as each of the cells that share it has it."""
+    if not all(fix.verified for fix in fixes):
+        return "Not verified."
+    errors, first = {fix.rel_error for fix in fixes if fix.rel_error is not None}, fixes[0]
+    unseen = f", with {counted(first.unseen, 'input')} that had no part in choosing it" * bool(first.unseen)
+    error = f": the error is then {'at most ' * (len(errors) > 1)}{figure(max(errors))}" if errors else ""
+    shares = {"weights": first.weights_left, "nodes": first.nodes_left}
+    left = [f"{percent(share)} of the {what}" for what, share in shares.items() if share is not None]
+    return f"Verified by a rerun{unseen}{error}." + (f" It leaves {listed(left)} to {precision}." if left else "")
 
 
 def by_model(report: Report) -> dict[str, Report]:
@@ -162,8 +182,7 @@ def _marks(alone: Cause) -> list[Hashable]:
 
 
 def _lists(fix: Fix | None) -> tuple[tuple[str, tuple[str, ...]], ...]:
-    keys = {"keep_fp32": fix.keep_fp32, "disabled_optimizers": fix.disabled_optimizers} if fix else {}
-    return tuple((key, tuple(names)) for key, names in keys.items() if names)
+    return tuple((key, tuple(names)) for key, names in (fix.settings if fix else {}).items())
 
 
 def _place(alike: list[Culprit]) -> str:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from parity.core.report import Cell, Output
+from parity.core.report import Cell, Output, Score
 from parity.core.words import NO_FIGURE, figure
 
 
@@ -61,7 +61,8 @@ def output_figures(cell: Cell, output: Output | None) -> Figures:
         status = (output.status if output else None) or cell.status
         return Figures(base, status, figure(output.budget if output else None))
     if output.budget is None:
-        return Figures(base, figure(output.rel_error), "rtol/atol" if output.status else NO_FIGURE)
+        by_metric = cell.metric and cell.metric.decides
+        return Figures(base, figure(output.rel_error), "rtol/atol" if output.status and not by_metric else NO_FIGURE)
     # An error just past its budget must not be printed as equal to it.
     digits = next((n for n in (1, 2, 3) if figure(output.rel_error, n) != figure(output.budget, n)), 1)
     return Figures(base, figure(output.rel_error, digits), figure(output.budget, digits))
@@ -69,8 +70,17 @@ def output_figures(cell: Cell, output: Output | None) -> Figures:
 
 def cell_figures(cell: Cell) -> Figures:
     """A cell can fail with every output within its budget, by refusing a sample. Those figures then say nothing."""
+    score = cell.metric
+    if score and score.max_drop is not None and (score.decides or [each.kind for each in cell.findings] == ["metric"]):
+        old = cell.base.metric if cell.base else None
+        base = _drop(old) if old else output_figures(cell, None).base
+        return Figures(base, _drop(score), f"drop {score.max_drop:g}")
     output = worst_output(cell)
     return output_figures(cell, None if output and cell.status == "fail" and output.status == "pass" else output)
+
+
+def _drop(score: Score) -> str:
+    return "NaN" if math.isinf(score.drop) else f"{'drop' if score.drop >= 0 else 'gain'} {abs(score.drop):.2g}"
 
 
 def result(cell: Cell) -> str:
@@ -83,7 +93,12 @@ def result(cell: Cell) -> str:
 def finding(cell: Cell) -> str:
     """What a person would see of this cell, as prose."""
     output = worst_output(cell)
-    if output is None or not output.finding or output.status not in (None, cell.status):
+    if (
+        output is None
+        or not output.finding
+        or (cell.metric and cell.metric.decides)
+        or output.status not in (None, cell.status)
+    ):
         return cell.reason
     seen = f"`{output.name}`: {output.finding}" if len(cell.outputs) > 1 else output.finding
     return f"{cell.counterexample.description}: {seen}" if cell.counterexample and cell.failing else seen

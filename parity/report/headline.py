@@ -28,6 +28,7 @@ _FAILURE_NOUNS = {
 }
 # A pull request can turn the gate green in these ways without mending anything.
 _WEAKENED = {"loosened": "checks loosened", "removed": "checks removed"}
+_OF_THE_FILE = {"interface": "interface changed", "size": "size grew", "latency": "latency grew"}
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,10 @@ def headline(report: Report) -> Headline:
         absent = ", ".join(dict.fromkeys(cell.provider for cell in missing))
         parts = ["incomplete"] * bool(report.incomplete) + ["every cell was skipped"] * gate.all_skipped(report)
         parts += failures + ([f"{counted(len(missing), 'cell')} could not run ({absent})"] if missing else [])
-        return Headline("bad", ", ".join(parts))
-    caveats = gaps + [words for kind, words in _WEAKENED.items() if any(each.kind == kind for each in report.notices)]
+        limits = dict.fromkeys(_OF_THE_FILE.get(each.kind, "a limit is passed") for each in gate.passed_limits(report))
+        return Headline("bad", ", ".join([*parts, *limits]))
+    kinds = {each.kind for each in report.notices}
+    caveats = gaps + [words for kind, words in (_WEAKENED | _OF_THE_FILE).items() if kind in kinds]
     gating = report.model_copy(update={"fail_on": "regression"})
     if any(gate.blocks(cell, gating) for cell in report.cells):
         return Headline("caution", f"{', '.join(failures + caveats)} (not blocking: fail-on is never)")

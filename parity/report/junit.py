@@ -25,6 +25,10 @@ def render(report: Report) -> str:
         suite = SubElement(root, "testsuite", name="onnx-parity")
         case = SubElement(suite, "testcase", classname="onnx-parity", name="complete", time="0")
         SubElement(case, "error", type="incomplete", message=_attribute(" ".join(gaps)))
+    for notice in gate.passed_limits(report):
+        suite = SubElement(root, "testsuite", name=_attribute(f"{notice.model} limits"))
+        case = SubElement(suite, "testcase", classname=_attribute(notice.model or ""), name=notice.kind, time="0")
+        SubElement(case, "failure", type="limit", message=_attribute(notice.text))
     for element in [root, *root]:
         element.attrib |= {count: str(len(list(element.iter(tag)))) for count, tag in _COUNTS.items()}
     ElementTree.indent(root)

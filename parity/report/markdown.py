@@ -91,12 +91,13 @@ def _lead(report: Report, room: _Room) -> str:
     hidden = len(news[room.rows :])
     return _blocks(
         f"### {headline(report)}\n<sub>{markdown_prose(byline(report), 500)}</sub>",
-        _alert("CAUTION", remarks.gaps(report), room.remarks),
+        _alert("CAUTION", _blocking(report), room.remarks),
         tables.changes(news[: room.rows], report),
         f"…and {counted(hidden, 'more cell')}." if hidden and room.rows else "",
         "" if news else _reassurance(report),
+        tables.plain(*remarks.score_table(_scored(report)[: room.rows])),
         _alert("WARNING", remarks.notices(report), room.remarks),
-        *map(_explanation, _explained(news, report)[: room.causes]),
+        *_explanations(_explained(news, report)[: room.causes]),
         _alert("NOTE", remarks.warnings(report), room.remarks // 2),
     )
 
@@ -106,8 +107,9 @@ def _folds(report: Report, room: _Room) -> dict[str, str]:
     news = _news(report)
     old = [cell for cell in report.cells if state_of(cell) == CellState.OLD_FAILURE and not gate.blocks(cell, report)]
     rows, more = news[room.rows :], _explained(news, report)[room.causes :]
+    scored = _scored(report)[room.rows :]
     said = [
-        *remarks.gaps(report)[room.remarks :],
+        *_blocking(report)[room.remarks :],
         *remarks.notices(report)[room.remarks :],
         *remarks.warnings(report)[room.remarks // 2 :],
     ]
@@ -118,12 +120,28 @@ def _folds(report: Report, room: _Room) -> dict[str, str]:
         f"{len(old)} already failing on the base": _blocks(
             tables.changes(old, report), *map(_explanation, _explained(old, report))
         ),
+        counted(len(scored), "more score"): tables.plain(*remarks.score_table(scored)),
         "Full matrix": tables.matrix(report),
+        "Size and latency": tables.plain(*remarks.file_table(report)),
         "What the search covered": _bullets(remarks.coverage(report)),
         "Errors per output": tables.outputs(report),
         "Environment": _blocks(_bullets(remarks.environment(report)), tables.proof(report)),
     }
     return {title: body for title, body in folds.items() if body}
+
+
+def _blocking(report: Report) -> list[str]:
+    return [*remarks.gaps(report), *remarks.passed_limits(report)]
+
+
+def _scored(report: Report) -> list[Cell]:
+    return by_urgency([cell for cell in report.cells if cell.metric])
+
+
+def _explanations(found: list[Cause]) -> list[str]:
+    """A fix that mends several causes is given once."""
+    first = {(cause.model, cause.snippet): cause for cause in reversed(found)}
+    return [_explanation(each, is_fixed_above=first[each.model, each.snippet] is not each) for each in found]
 
 
 def _explained(cells: list[Cell], report: Report) -> list[Cause]:
@@ -151,14 +169,14 @@ def _reassurance(report: Report) -> str:
     return f"Closest to its budget: {where}{margin}. {markdown_prose(cell.reason)}".strip()
 
 
-def _explanation(cause: Cause) -> str:
+def _explanation(cause: Cause, *, is_fixed_above: bool = False) -> str:
     stage = f", {cause.stage}" if cause.stage else ""
     plot, command = text_plot(cause.diagnosis.depth), cause.command
     return _blocks(
         f"**{markdown_text(cause.model)} · {cause.pairs}**{stage}: {markdown_prose(cause.summary, 1500)}",
         _bullets(cause.culprits, _CULPRIT_LINES),
         f"```text\n{plot}\n```" if plot else "",
-        _fix(cause),
+        "**Fix.** The same as above." if is_fixed_above and cause.snippet else _fix(cause),
         f"Reproduce: {markdown_code(command, len(command))}" if 0 < len(command) <= _LONGEST_COMMAND else "",
         *(f"{purpose}: {markdown_code(path)} in the report's folder." for purpose, path in cause.files),
     )
@@ -167,4 +185,9 @@ def _explanation(cause: Cause) -> str:
 def _fix(cause: Cause) -> str:
     if len(cause.snippet) > _LONGEST_SNIPPET:
         return "**Fix.** It is too long for a comment: see `report.html`."
-    return f"**Fix.** {markdown_prose(cause.fix_advice)}\n```yaml\n{cause.snippet}\n```" if cause.snippet else ""
+    if not cause.snippet:
+        return ""
+    command = cause.fix_command if len(cause.fix_command) <= _LONGEST_COMMAND else ""
+    does = "makes that edit, and writes" if " --write " in command else "writes"
+    way = f"Or run this, which {does} the file to ship: {markdown_code(command, len(command))}" if command else ""
+    return _blocks(f"**Fix.** {markdown_prose(cause.fix_advice)}\n```yaml\n{cause.snippet}\n```", way)

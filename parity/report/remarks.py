@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from parity import gate
-from parity.core.report import Cell, Notice, Proof, Report
-from parity.core.words import NO_FIGURE, counted, few, quoted
+from parity.core.report import BaseCell, Cell, Notice, Proof, Report
+from parity.core.words import NO_FIGURE, counted, few, file_size, milliseconds, quoted, scores
 from parity.report.escape import one_line
 from parity.report.matrix import pair
 
-_NOTICE_ORDER = ("loosened", "removed", "base-unmeasured", "reference-changed", "other")
+_NOTICE_ORDER = ("loosened", "removed", "interface", "size", "latency", "base-unmeasured", "reference-changed", "other")
 
 
 def gaps(report: Report) -> list[str]:
@@ -18,11 +18,15 @@ def gaps(report: Report) -> list[str]:
     return report.incomplete + skipped + _unavailable([cell for cell in report.cells if gate.missing(cell, report)])
 
 
+def passed_limits(report: Report) -> list[str]:
+    return list(map(_notice, gate.passed_limits(report)))
+
+
 def notices(report: Report) -> list[str]:
     """One of each kind comes first, so that a list that is cut short still shows every kind."""
     seen: Counter[str] = Counter()
     ranked = []
-    for notice in report.notices:
+    for notice in (each for each in report.notices if not each.gates or report.fail_on == "never"):
         ranked.append(((seen[notice.kind] > 0, _NOTICE_ORDER.index(notice.kind)), _notice(notice)))
         seen[notice.kind] += 1
     allowed = [cell for cell in report.cells if cell.status == "unavailable" and report.allow_missing]
@@ -112,3 +116,37 @@ def _tally(counts: Iterable[Mapping[str, int]]) -> str:
     for each in counts:
         total.update(each)
     return ", ".join(f"{name} {count:,}" for name, count in total.most_common())
+
+
+SCORE_HEADER = ["Model", "Cell", "Metric", "Reference", "Base", "Score", "May drop"]
+FILE_HEADER = ["Model", "Cell", "Size", "Base's size", "Latency", "Base's latency"]
+
+
+Table = tuple[list[str], list[list[str]]]
+
+
+def score_table(cells: Iterable[Cell]) -> Table:
+    rows = []
+    for cell, score in ((cell, cell.metric) for cell in cells if cell.metric):
+        old = cell.base.metric if cell.base else None
+        reference, value, *base = scores(score.reference, score.value, *([old.value] if old else []))
+        allowed = NO_FIGURE if score.max_drop is None else f"{score.max_drop:g}"
+        rows.append([cell.model, pair(cell), score.function, reference, (base or [NO_FIGURE])[0], value, allowed])
+    return _without_blank_columns(SCORE_HEADER, rows)
+
+
+def file_table(report: Report) -> Table:
+    """A row for each graph, and for each cell that was timed."""
+    rows: dict[object, list[str]] = {}
+    for cell in (cell for cell in report.cells if cell.size_bytes):
+        sides = (cell, cell.base or BaseCell(status="skipped"))
+        sizes = [file_size(each.size_bytes) if each.size_bytes else NO_FIGURE for each in sides]
+        times = [milliseconds(each.latency_ms) if each.latency_ms else NO_FIGURE for each in sides]
+        name = pair(cell) if cell.latency_ms else cell.precision
+        rows.setdefault((cell.model, name, cell.size_bytes), [cell.model, name, *sizes, *times])
+    return _without_blank_columns(FILE_HEADER, list(rows.values()))
+
+
+def _without_blank_columns(header: list[str], rows: list[list[str]]) -> Table:
+    kept = [at for at in range(len(header)) if any(row[at] != NO_FIGURE for row in rows)]
+    return [header[at] for at in kept], [[row[at] for at in kept] for row in rows]

@@ -11,7 +11,7 @@ from parity.report.headline import icon
 from parity.report.matrix import grid, has_base, pair
 
 _NARROW = {"Base", "This PR", "Error", "Peak", "Max abs"}
-_RIGHT_ALIGNED = {*_NARROW, "Budget", "Sample", "Models"}
+_RIGHT_ALIGNED = {*_NARROW, "Budget", "Sample", "Models", "Reference", "Score", "May drop", *remarks.FILE_HEADER[2:]}
 
 
 def _table(header: list[str], rows: list[list[str]], *, without: str | None = None) -> str:
@@ -74,3 +74,7 @@ def outputs(report: Report) -> str:
 def proof(report: Report) -> str:
     rows = [[markdown_prose(text, 200) for text in row] for row in remarks.proof_rows(report)]
     return _table(remarks.PROOF_HEADER, rows)
+
+
+def plain(header: list[str], rows: list[list[str]]) -> str:
+    return _table(header, [[markdown_text(text) for text in row] for row in rows])

@@ -62,7 +62,10 @@ def _lines(report: Report) -> list[Line]:
     paragraphs = [
         [(str(verdict), f"bold {_COLOURS[verdict.tone]}"), (one_line(byline(report)), "dim")],
         [(f"Not checked: {one_line(text)}", "red") for text in remarks.gaps(report)],
+        [(f"Past a limit: {one_line(text)}", "red") for text in remarks.passed_limits(report)],
         _table(report),
+        _plain_table(*remarks.score_table(report.cells)),
+        _plain_table(*remarks.file_table(report)) if any(cell.latency_ms for cell in report.cells) else [],
         [(f"Notice: {one_line(text)}", "yellow") for text in remarks.notices(report)],
         *map(_explanation, causes(report.cells, report)),
         [(f"Warning: {one_line(text)}", "yellow") for text in remarks.warnings(report)],
@@ -89,6 +92,12 @@ def _table(report: Report) -> list[Line]:
     return [*zip(text.split("\n"), styles, strict=True), *rest]
 
 
+def _plain_table(header: list[str], rows: list[list[str]]) -> list[Line]:
+    cells = [[one_line(text, 60) for text in row] for row in rows]
+    lines = tabulate(cells, header, tablefmt="plain", disable_numparse=True).splitlines() if rows else []
+    return [(line, "" if at else "bold") for at, line in enumerate(lines)]
+
+
 def _row(cell: Cell) -> list[str]:
     figures = cell_figures(cell)
     words = one_line(finding(cell), 120 if cell.failing else 300)
@@ -111,6 +120,7 @@ def _explanation(cause: Cause) -> list[Line]:
         *((line, "dim") for line in text_plot(cause.diagnosis.depth).splitlines()),
         (f"Fix: {one_line(cause.fix_advice)}" if cause.snippet else "", ""),
         *((f"  {line}", "cyan") for line in cause.snippet.splitlines()),
+        (f"Or run: {cause.fix_command}" if cause.fix_command else "", ""),
         (f"Reproduce: {cause.command}" if cause.command else "", ""),
         *((f"{purpose}: {one_line(path)} in the report's folder.", "") for purpose, path in cause.files),
     ]

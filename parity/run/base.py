@@ -1,6 +1,6 @@
 """The base revision's side of a run: its config, and each model measured on its own code and inputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from parity.core.report import Cell, Notice
 from parity.core.words import counted, figure, quoted
 from parity.errors import UsageError
 from parity.gate.changes import under_other_packages, with_change
+from parity.gate.limits import file_notices
 from parity.gate.notices import config_notices
 from parity.model.requests import Tree
 from parity.run import plan
@@ -51,6 +52,8 @@ class HeadRun:
     is_steady: bool
     failing_inputs: dict[CellKey, list[Arrays]] = field(default_factory=dict)
     """What its search found."""
+    on_measured: Callable[[CellLab], None] = lambda _: None
+    """Is given each of the base's cells that ran, while its graph is still there."""
 
 
 class Base:
@@ -94,21 +97,29 @@ class Base:
                 text += f" Git does not track `{lacking}`, so it may be this revision's, and the base was not given it."
             self.notices.append(Notice(kind="base-unmeasured", model=name, text=text))
             return [with_change(cell, None, measured=False) for cell in cells.values()]
-        digest = head.inputs.digest if head else None
+        digest, own = head.inputs.digest if head else None, self._request.head.models[name]
+        records = {key: self._record(Record(before[key], inputs)) for key in cells if key in before}
+        self.notices += file_notices(
+            (cells[key], record.cell, own.spec_for(key.provider, key.precision).limits)
+            for key, (record, _) in records.items()
+        )
         return [
-            self._with_change(cell, Record(before[key], inputs), digest)
-            if key in before
-            else with_change(cell, None, measured=True)
+            self._with_change(cell, *records[key], digest) if key in records else with_change(cell, None, measured=True)
             for key, cell in cells.items()
         ]
 
-    def _with_change(self, cell: Cell, measured: Record, inputs: str | None) -> Cell:
-        record = self._records.find(cell) if self._records and self._other_packages else None
-        if self._records and not self._other_packages:
-            self._records.keep(measured)
-        base = record or measured
+    def _record(self, measured: Record) -> tuple[Record, bool]:
+        """The base's cell, and whether it ran with the base's own packages."""
+        if not self._other_packages:
+            if self._records:
+                self._records.keep(measured)
+            return measured, True
+        record = self._records.find(measured.cell) if self._records else None
+        return record or measured, bool(record)
+
+    def _with_change(self, cell: Cell, base: Record, has_own_packages: bool, inputs: str | None) -> Cell:
         cell = with_change(cell, base.cell, measured=True, same_inputs=base.inputs == inputs)
-        return under_other_packages(cell, self._other_packages) if self._other_packages and not record else cell
+        return cell if has_own_packages else under_other_packages(cell, self._other_packages)
 
     def _read(self, commit: str) -> Project | None:
         checkout, head, home = self._request.checkout, self._request.head, self.tree.home
@@ -140,6 +151,8 @@ class Base:
                 lab, found = CellLab(model, key), head.failing_inputs.get(key, []) if head else []
                 before[key] = with_inputs_of_the_head(measure_only(lab), lab, found)
                 before[key].reason = self._plain(before[key].reason)
+                if head and before[key].proof:
+                    head.on_measured(lab)
         return before, model.built.inputs.digest
 
     def _compare_references(self, model: Model, head: HeadRun) -> None:

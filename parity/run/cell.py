@@ -21,7 +21,7 @@ def measure(lab: CellLab, attachments: Attachments, log: Path | None = None) -> 
     trial = None
     try:
         trial = lab.run_as_declared(log)
-        cell = _cell_of(lab, trial)
+        cell = cell_of(lab, trial)
     except LacksPrecision as error:
         cell = lab.key.cell("skipped", str(error))
         cell.warnings = [f"Skipped. {error}"]
@@ -42,7 +42,7 @@ def measure_only(lab: CellLab) -> Cell:
     return cell
 
 
-def _cell_of(lab: CellLab, trial: Trial) -> Cell:
+def cell_of(lab: CellLab, trial: Trial) -> Cell:
     verdict, run = trial.verdict, trial.run
     cell = lab.key.cell(verdict.status, verdict.reason)
     cell.findings = verdict.findings
@@ -57,6 +57,11 @@ def _cell_of(lab: CellLab, trial: Trial) -> Cell:
         cell.warnings += _frozen_by_tracer(lab.model, trial)
         _note_if_its_own_reference(cell, lab, trial)
     cell.outputs, cell.failed_samples, cell.proof = verdict.outputs, verdict.failed_samples, run.proof
+    cell.metric, cell.interface, cell.size_bytes = (
+        verdict.metric,
+        trial.graph.info.interface,
+        trial.graph.info.size_bytes,
+    )
     cell.reused = [*trial.graph.reused, *["run"] * trial.reused]
     return cell
 

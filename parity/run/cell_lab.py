@@ -8,11 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from parity.compare.pairs import Pair
 from parity.core.arrays import Arrays, digest_arrays
 from parity.core.budgets import Noise
 from parity.core.inputs import Inputs
 from parity.lab import PLAIN_CPU, ExportedGraph, Trial
+from parity.model import fill
 from parity.model.calls import save_like
 from parity.model.requests import RunMore
 from parity.providers.base import Target
@@ -24,6 +27,9 @@ from parity.run.trials import compared_samples, job_for, pair_of, run_and_judge,
 from parity.workers.wire import Job
 
 T = TypeVar("T")
+_NEW_SAMPLES = 4
+_NEW_STREAM = 1 << 40
+"""Keeps their seeds apart from those of the samples and the search."""
 
 
 class CellLab:
@@ -34,6 +40,9 @@ class CellLab:
         self.inputs, self.is_torch, self.is_steady = model.inputs, model.is_torch, model.is_steady
         self.model = model.with_settings(self.spec)
         self.graphs = Graphs(self.model)
+        metric, specs = self.spec.metric, model.built.specs
+        self.is_decided_by_metric = bool(metric and metric.max_drop is not None and key.precision != "fp32")
+        self.draws = bool(specs) and not any(each.file for each in specs.values())
         self.target = Target(
             provider=key.provider,
             precision=key.precision,
@@ -46,13 +55,17 @@ class CellLab:
         graph = self.graphs.of(self.key.precision, self.key.provider)
         return run_and_judge(self.model, graph, self.target, self.key.precision, log=log)
 
+    def run_graph(self, graph: ExportedGraph) -> Trial:
+        """Another file in the cell's place, with nothing taken from the cache. Raises Failure."""
+        return run_and_judge(self.model, graph, self.target, self.key.precision, keep=False)
+
     def run(
         self,
         *,
         graph: ExportedGraph | None = None,
         keep_fp32: Sequence[str] | None = None,
         target: Target | None = None,
-        only: int | None = None,
+        only: Sequence[int] | None = None,
     ) -> Trial | None:
         precision, provider = self.key.precision, self.key.provider
         with self.model.unless_it_fails(), contextlib.ExitStack() as stack:
@@ -82,6 +95,21 @@ class CellLab:
         count = first + len(indexes)
         digest = digest_arrays(map(inputs.sample, (*range(first), *taken)))
         return replace(inputs, count=count, digest=digest), [index if index in taken else None for index in indexes]
+
+    def new_samples(self) -> list[Arrays]:
+        count, specs, made = self.inputs.count, self.model.built.specs, list[Arrays]()
+        for index in range(count - _NEW_SAMPLES, count):
+            like, seed = self.inputs.sample(index % count), [self.spec.seed, _NEW_STREAM, count, count - index]
+            random = np.random.default_rng(seed)
+            drawn = {
+                name: fill.drawn(each, like[name].shape, random)
+                for name, each in specs.items()
+                if not each.file and name in like
+            }
+            near = None if self.draws else fill.nearby(like, int(random.integers(2**32)))
+            made += [{**like, **(near or {}), **drawn}] if near or drawn else []
+        known = {digest_arrays([self.inputs.sample(index)]) for index in range(count)}
+        return [each for digest, each in {digest_arrays([each]): each for each in made}.items() if digest not in known]
 
     @contextlib.contextmanager
     def outputs(self, samples: Sequence[int]) -> Iterator[tuple[dict[int, Pair], Collection[int]]]:

@@ -52,7 +52,17 @@ class ModelSearch:
         built, spec = self._model.built, self._model.spec
         return Space.of(built.inputs, built.specs, spec.dims, spec.seed)
 
-    def search(self, passed: Measured) -> Measured:
+    def measure(self, lab: CellLab, log: Path | None = None, *, searching: bool) -> Measured:
+        """The cell on its samples and, if it passes those, on the search's. The caller discards the trial."""
+        measured = first = Measured(lab, *measure(lab, self._attachments, log))
+        if first.cell.status == "pass" and searching and lab.spec.search:
+            with self._attachments.optional(first.cell, "The search"):
+                measured = self._search(first)
+        if first.trial and first is not measured:
+            first.trial.discard()
+        return measured
+
+    def _search(self, passed: Measured) -> Measured:
         """A find among the declared inputs becomes one more sample, on which the cell is measured again."""
         lab, cell = passed.lab, passed.cell
         result = self._result(lab)
@@ -83,7 +93,7 @@ class ModelSearch:
         model, count, graph = self._model, None if lab.spec.search is True else lab.spec.search, lab.graph()
         device = model.host.device_identity(lab.target, model.limits()) if model.cache else None
         cache = model.cache if model.identity and device is not None else None
-        settings = (count, graph and graph.info.name, lab.target, lab.spec.output_rules)
+        settings = (count, graph and graph.info.name, lab.target, lab.spec.output_rules, lab.is_decided_by_metric)
         key = key_of("search", model.host.identity, model.identity, device, settings)
         if cache and (known := cache.peek(key, _Fruitless)) and model.is_current(known.footprint):
             return SearchResult(known.coverage, headroom=known.headroom)

@@ -176,7 +176,8 @@ class Graphs:
 
 
 def _mismatch(graph: GraphInfo, precision: Precision, keep: list[str]) -> list[str]:
-    if graph.precision == PRECISIONS[precision].stored_as or (graph.derived and keep):
+    is_dynamic = (precision, graph.precision) == ("int8", "int8-dynamic")
+    if graph.precision == PRECISIONS[precision].stored_as or is_dynamic or (graph.derived and keep):
         return []
     return [f"This cell is {precision}, but its graph computes in {graph.precision}."]
 

@@ -31,6 +31,9 @@ _DEFAULTS = {
     "PYTHONHASHSEED": "0",
     "ORT_DISABLE_TELEMETRY": "1",
     "OMP_WAIT_POLICY": "PASSIVE",  # Idle threads would otherwise spin on cores that other models need.
+    # Otherwise each large tensor is mapped and unmapped, and a run spends its time on page faults.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
     "TOKENIZERS_PARALLELISM": "false",
 }
 _RUNTIME_MODULES = ("parity.providers.emulated", "parity.graph.binding", "parity.precisions.halves")

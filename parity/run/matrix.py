@@ -5,7 +5,7 @@ import os
 import platform
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from pathlib import Path
 
@@ -25,8 +25,9 @@ from parity.run import plan
 from parity.run.attachments import Attachments
 from parity.run.base import Base, BaseRequest
 from parity.run.host import Host, processor
+from parity.run.latency import Stopwatch
 from parity.run.model_check import ModelCheck
-from parity.run.plan import Options
+from parity.run.plan import CellKey, Options
 from parity.run.results import Results
 
 INTERRUPTED = "The run was interrupted."
@@ -81,27 +82,36 @@ def _check_models(
     models: Mapping[str, Declared], options: Options, request: BaseRequest | None, results: Results
 ) -> None:
     waiting = [key for name in models for key in results.waiting(name)]
-    specs = [models[name].spec for name in {key.model for key in waiting}]
     with contextlib.ExitStack() as stack:
-        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="onnx-parity-", ignore_cleanup_errors=True))
-        scratch = Path(folder).resolve()
         cache = Cache.of(options.cache_folder, os.environ) if options.cache_folder else None
-        host = Host(
-            scratch,
-            models=len(specs),
-            revisions=2 if request else 1,
-            needs_torch=bool(options.live) or any(spec.factory or spec.samples for spec in specs),
-            needs_gpu=any(PROVIDERS[key.provider].nvidia or PRECISIONS[key.precision].autocast for key in waiting),
-        )
-        stack.enter_context(host)
-        base = Base(request, scratch / "base", list(models), cache) if request else None
+        host = stack.enter_context(host_for(models, waiting, options, revisions=2 if request else 1))
+        base = Base(request, host.scratch / "base", list(models), cache) if request else None
         stack.callback(lambda: results.notices.extend(base.notices if base else []))
-        checker = ModelCheck(host, cache, options, base, results, Attachments(options.out))
+        checker = ModelCheck(host, cache, options, base, results, Attachments(options.out), Stopwatch(host))
         pool = ThreadPoolExecutor(max(1, host.side_by_side))
         stack.callback(pool.shutdown, cancel_futures=True)
         stack.callback(host.cancel)
         jobs = [pool.submit(checker.check, declared) for declared in models.values()]
         for job in wait(jobs, return_when=FIRST_EXCEPTION).done:
             job.result()
+        checker.stopwatch.time_all(results)
         if cache:
             cache.trim()
+
+
+@contextlib.contextmanager
+def host_for(
+    models: Mapping[str, Declared], keys: Collection[CellKey], options: Options, revisions: int = 1
+) -> Iterator[Host]:
+    specs = [models[name].spec for name in {key.model for key in keys}]
+    with (
+        tempfile.TemporaryDirectory(prefix="onnx-parity-", ignore_cleanup_errors=True) as folder,
+        Host(
+            Path(folder).resolve(),
+            models=len(specs),
+            revisions=revisions,
+            needs_torch=bool(options.live) or any(spec.factory or spec.samples for spec in specs),
+            needs_gpu=any(PROVIDERS[key.provider].nvidia or PRECISIONS[key.precision].autocast for key in keys),
+        ) as host,
+    ):
+        yield host

@@ -58,6 +58,8 @@ class Model:
         self.graphs: dict[str, ExportedGraph | Failure] = {}
         """Each export and conversion so far, by what went into it, and the limits that it ran under."""
         self.graph_limits: dict[str, Limits] = {}
+        self.scores: dict[str, tuple[float | None, float | None]] = {}
+        """Of the reference, by each metric so far."""
         self._deadline = float("inf")
         self._reruns: dict[tuple[Path, Noise], Path | None] = {}
         self._digests: Footprint = {}
@@ -112,6 +114,12 @@ class Model:
         """The same built model, with the settings of one cell."""
         view = shallow_copy(self)
         view.spec = spec
+        return view
+
+    def with_declaration(self, declared: Declared) -> "Model":
+        """It may differ only in what has no part in building the model."""
+        view = shallow_copy(self)
+        view.declared = declared
         return view
 
     def with_inputs(self, inputs: Inputs) -> "Model":

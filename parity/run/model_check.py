@@ -19,10 +19,11 @@ from parity.lab import Trial
 from parity.model.requests import Tree
 from parity.run.attachments import Attachments, file_name, stem
 from parity.run.base import Base, HeadRun
-from parity.run.cell import hidden_by_the_cpu, measure
+from parity.run.cell import hidden_by_the_cpu
 from parity.run.cell_lab import CellLab
 from parity.run.cell_search import Measured, ModelSearch
 from parity.run.host import Host
+from parity.run.latency import Stopwatch
 from parity.run.model import Model, RevisionContext
 from parity.run.plan import CellKey, Options
 from parity.run.results import Results
@@ -39,6 +40,7 @@ class ModelCheck:
     base: Base | None
     results: Results
     attachments: Attachments
+    stopwatch: Stopwatch
 
     def check(self, declared: Declared) -> None:
         name, folder = declared.name, self.host.scratch / f"model-{file_name(declared.name)}"
@@ -49,7 +51,7 @@ class ModelCheck:
             if self.results.waiting(name):
                 self.results.progress.step(name, "building")
                 with Model.open(context, declared, folder / "head") as model:
-                    head = HeadRun(model.built.inputs, model.is_steady)
+                    head = HeadRun(model.built.inputs, model.is_steady, on_measured=self.stopwatch.add_base)
                     head.failing_inputs.update(self._check_cells(model))
         except Failure as failure:
             for key in self.results.waiting(name):
@@ -82,10 +84,7 @@ class ModelCheck:
     def _measure(self, lab: CellLab, search: ModelSearch) -> Measured:
         key, attachments, started = lab.key, self.attachments, time.monotonic()
         log = lab.model.folder / f"{stem(key)}.log" if PROVIDERS[key.provider].builds_engines else None
-        measured = first = Measured(lab, *measure(lab, attachments, log))
-        if first.cell.status == "pass" and self.options.search and lab.spec.search:
-            with attachments.optional(first.cell, "The search"):
-                measured = search.search(first)
+        measured = search.measure(lab, log, searching=self.options.search)
         cell, trial = measured.cell, measured.trial
         cell.seconds = round(time.monotonic() - started, 2)
         self.results.finish(key, cell)
@@ -93,13 +92,13 @@ class ModelCheck:
         with attachments.optional(cell, "The build's log"):
             cell.log = attachments.log(key, log) if log else None
         if trial:
+            self.stopwatch.add_head(lab)
             with attachments.optional(cell, "The picture"):
                 rules = rules_for(lab.model, trial.pairs)
                 cell.picture = picture(trial.pairs, trial.verdict, rules) if lab.spec.pictures else None
             with attachments.optional(cell, "The kept graph"):
                 cell.graph = attachments.graph(lab, trial.graph) if self.options.keep_graphs else None
-        for each in filter(None, (first.trial, trial)):
-            each.discard()
+            trial.discard()
         return measured
 
     def _diagnose(self, lab: CellLab, cell: Cell, trial: Trial | None, shared: dict[str, Diagnosis]) -> None:
@@ -107,9 +106,8 @@ class ModelCheck:
         cell.diagnosis = diagnoser.explain(trial)
         if diagnoser.error:
             cell.traceback = cell.traceback or self.attachments.traceback(stem(cell), diagnoser.error)
-        overridden = {key for each in lab.spec.overrides for key in each.model_fields_set}
-        if cell.diagnosis and cell.diagnosis.fix and overridden & {"keep_fp32", "disabled_optimizers"}:
-            cell.diagnosis.fix.select = f"{cell.model}/{cell.provider}/{cell.precision}"
+        if cell.diagnosis and cell.diagnosis.fix:
+            cell.diagnosis.fix.select = lab.model.declared.scope_of_a_fix(cell.provider, cell.precision)
 
     def _keep_records(self, declared: Declared, head: HeadRun | None) -> None:
         checkout = repository_root(declared.root)

@@ -15,13 +15,14 @@ from parity.config.schema import OutputRule
 from parity.core import arrays
 from parity.core.inputs import CHOSEN, Inputs
 from parity.core.precisions import PRECISIONS, Precision
-from parity.core.report import Finding
+from parity.core.report import VIEWS, Finding
 from parity.core.words import counted, quoted
 from parity.lab import ExportedGraph, Trial
 from parity.providers.base import Target
 from parity.providers.run_graph import Run, RunResult
 from parity.providers.runtime import Runtime
 from parity.run.loops import run_loop
+from parity.run.metric import scored
 from parity.run.model import Model
 
 
@@ -32,15 +33,15 @@ def run_and_judge(
     judged_as: Precision,
     *,
     keep: bool = True,
-    only: int | None = None,
+    only: Sequence[int] | None = None,
     log: Path | None = None,
 ) -> Trial:
     """Raises Unavailable, or Failure if the graph does not load or cannot run even the export example.
 
-    `keep` is whether the run is worth a place in the cache, and `only` is one sample to run in place of all.
+    `keep` is whether the run is worth a place in the cache, and `only` is the samples to run in place of all.
     """
     inputs, count = model.inputs, compared_samples(model, graph, target)
-    job = job_for(model, graph, target, list(range(count)) if only is None else [only], log)
+    job = job_for(model, graph, target, list(range(count) if only is None else only), log)
     run, reused = run_graph(model, job, graph, keep=keep)
     pairs = [pair_of(model, inputs, job.into, index) for index in range(count)]
     verdict = _judged(model, inputs, pairs, run.refusals, judged_as)
@@ -48,7 +49,14 @@ def run_and_judge(
         warning = f"The graph leaves out {quoted(left_out)}, which PyTorch returns. That was not compared."
         verdict = replace(verdict, warnings=[*verdict.warnings, warning])
     trial = Trial(graph, target, run, inputs, job.into, pairs, verdict, reused)
-    return _with_loops(model, trial, job, judged_as) if only is None and not trial.failed else trial
+    metric = model.spec.metric if only is None else None
+    may_pass = not trial.failed or (metric and all(each.kind in VIEWS for each in verdict.findings))
+    if only is None and may_pass:
+        trial = _with_loops(model, trial, job, judged_as)
+    if metric:
+        job = replace(job, runtime=runtime_for(model, target), log=None)
+        trial = replace(trial, verdict=scored(model, metric, job, trial.verdict, judged_as))
+    return trial
 
 
 def compared_samples(model: Model, graph: ExportedGraph, target: Target) -> int:
@@ -99,7 +107,7 @@ def _with_loops(model: Model, single: Trial, job: Run, precision: Precision) -> 
             )
             return replace(single, run=run, inputs=loop, folder=folder, pairs=pairs, verdict=verdict)
         shutil.rmtree(folder, ignore_errors=True)
-        if whole.status == "pass" and (number == 1 or _error(whole) > _error(verdict)):
+        if whole.status == "pass" and not single.failed and (number == 1 or _error(whole) > _error(verdict)):
             reason = f"Fed its own outputs, it holds for {counted(loop.count, 'step')}. {whole.reason}"
             outputs = [output.model_copy(update={"worst_sample": number - 1}) for output in whole.outputs]
             verdict = replace(whole, reason=reason, outputs=outputs, warnings=single.verdict.warnings)

@@ -78,7 +78,7 @@ def _is_plain(lab: Lab, finding: Finding, output: Output) -> bool:
     row = PRECISIONS[lab.target.precision]
     if finding.kind not in VIEWS:
         return True
-    if row.calibrated:  # Values that it was not calibrated for are clipped, which is what int8 does.
+    if row.calibrated or lab.is_decided_by_metric:  # int8 clips what it was not calibrated for.
         return False
     if finding.kind in ("labels", "boxes"):
         return row.format == "fp32" or _size(finding) > row.budget.flips

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from parity.graph import files
-from parity.precisions import int8
+from parity.precisions import integers
+from parity.precisions.convert import Conversion
 from parity.providers.base import Target
 from parity.providers.nvidia.trt_build import Library, Network
 from tests.support.runtimes import sizes, tensorrt_folder
@@ -54,7 +55,9 @@ def test_the_unet_builds_in_its_own_type(library, graphs, precision, file, compu
 
 def test_the_unet_builds_in_symmetric_int8(library, graphs):
     feeds = [{"x": np.random.default_rng(0).standard_normal((2, 3, 64, 64), np.float32)}]
-    network = Network(library, files.save(int8.quantize(graphs / "fp32.onnx", feeds, (), symmetric=True), graphs))
+    network = Network(
+        library, files.save(integers.to_int8(Conversion(graphs / "fp32.onnx", (), feeds, symmetric=True)), graphs)
+    )
     assert any(layer.type == library.trt.LayerType.QUANTIZE for layer in network.network)
     bounds = network.profile({"x": sizes([1, 3, 64, 64], [2, 3, 64, 64])})
     assert network.build(bounds, Target(provider="trt-engine", precision="int8"))

@@ -75,6 +75,9 @@ _cell = st.builds(
     coverage=st.none()
     | st.builds(s.Coverage, values=_few(hostile), sizes=st.dictionaries(hostile, st.just((1, 2)), max_size=1)),
     known_failure=st.none() | hostile,
+    metric=st.none() | st.builds(s.Score, function=hostile, max_drop=st.none() | st.floats(), decides=st.booleans()),
+    size_bytes=st.none() | st.integers(),
+    latency_ms=_figure,
     outputs=_few(_output),
     diagnosis=st.none() | _diagnosis,
     base=st.none() | st.builds(s.BaseCell, status=_status, outputs=_few(_output)),
@@ -100,7 +103,7 @@ any_report = st.builds(
     allow_missing=st.booleans(),
     head=_revision,
     base=st.none() | _revision,
-    notices=_few(st.builds(s.Notice, model=st.none() | hostile, text=hostile)),
+    notices=_few(st.builds(s.Notice, model=st.none() | hostile, text=hostile, gates=st.booleans())),
     incomplete=st.just([]) | _few(hostile),
     command=_few(hostile).map(lambda rest: ["onnx-parity", "check", *rest]),
     environment=st.builds(s.Environment, gpus=_few(hostile), versions=st.dictionaries(hostile, hostile, max_size=1)),

@@ -4,7 +4,6 @@ Accumulated error lights up everything after a fault. Own error stands out at th
 """
 
 import math
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
 import ml_dtypes
@@ -19,12 +18,11 @@ from parity.diagnose.probes import exact
 from parity.diagnose.probes.pieces import Cutter
 from parity.diagnose.requests import OwnErrors
 from parity.diagnose.results import Loss, NodeError
-from parity.graph import files, origins, walk
+from parity.graph import files, origins, selection, walk
 from parity.providers.base import Refused
 
 _MASKED_BELOW = -6e4
 _PLOTTED_ELEMENTS = 1 << 16
-_LARGE_MODULE = 64
 
 
 def measure(job: OwnErrors) -> list[NodeError]:
@@ -60,15 +58,14 @@ def measure(job: OwnErrors) -> list[NodeError]:
 
 
 def blank_errors(model: ir.Model, nodes: Iterable[ir.Node]) -> dict[str, NodeError]:
-    """A node is kept in fp32 by its module's path, unless that would take a large part of the model along."""
-    direct = Counter(origins.module_of(node) for node in model.graph.all_nodes())
-    within = {m: sum(count for other, count in direct.items() if origins.is_within(other, m)) for m in direct if m}
-    errors = {}
-    for node in nodes:
-        module = origins.module_of(node)
-        unit = module if module and within[module] <= max(_LARGE_MODULE, 4 * direct[module]) else walk.name(node)
-        errors[walk.name(node)] = NodeError(walk.name(node), node.op_type, module, origins.source_of(node), unit)
-    return errors
+    units, weights = selection.units(model), selection.weights(model)
+    return {
+        name: NodeError(
+            name, node.op_type, origins.module_of(node), origins.source_of(node), units[name], weights[name]
+        )
+        for node in nodes
+        if (name := walk.name(node)) in units
+    }
 
 
 def difference(result: Array, truth: Array) -> float:
@@ -90,7 +87,8 @@ def _note_own(entry: NodeError, result: Array, truth: Array, job: OwnErrors) -> 
     if worst:
         entry.own, entry.suspect = error, suspect
         entry.symptom = _symptom(result, truth, error) if suspect else ""
-    entry.is_float |= truth.dtype.kind == "f"
+    if truth.dtype.kind == "f":
+        entry.is_float, entry.peak = True, max(entry.peak, float(truth.max(initial=0)))
     return worst and job.exact_teacher
 
 
@@ -143,10 +141,6 @@ def _explain(
     constants: Mapping[str, ir.TensorProtocol],
     errors: Mapping[str, NodeError],
 ) -> None:
-    if node.op_type == "DequantizeLinear":
-        held = exact.quantised_range(cutter.producers.get(walk.names(node.inputs)[0], node), constants)
-        entry.loss = _int8_loss(true[walk.name(node.outputs[0])], *held) if held else None
-        return
     halves = [
         kind
         for name in (*walk.names(node.outputs), *walk.names(node.inputs))
@@ -174,15 +168,6 @@ def _explain(
         if name in walk.names(node.inputs) and name in cutter.producers
     ]
     entry.inherits = any(errors[name].suspect for name in makers if errors.get(name, entry) is not entry)
-
-
-def _int8_loss(truth: Array, low: float, high: float, step: float) -> Loss:
-    if not math.isfinite(step):
-        return Loss("overflow", math.inf, float(np.iinfo(np.int8).max))
-    margin = 0.1 * (high - low)
-    if truth.size and (truth.max() > high + margin or truth.min() < low - margin):
-        return Loss("overflow", _peak(truth), max(high, -low))
-    return Loss("lost digits", _peak(truth), step)
 
 
 def _peak(values: Array) -> float:

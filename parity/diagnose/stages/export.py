@@ -85,7 +85,7 @@ def _what_differs(case: Case, plain: Trial) -> str:
     for kind, index in zip(("other values", "other sizes"), indexes, strict=True):
         if (
             index
-            and (trial := case.lab.on(inputs).run(graph=plain.graph, target=PLAIN_CPU, only=index))
+            and (trial := case.lab.on(inputs).run(graph=plain.graph, target=PLAIN_CPU, only=[index]))
             and trial.failed
         ):
             return kind

@@ -1,53 +1,113 @@
-"""The smallest `keep_fp32` list that mends a cell."""
+"""Which layers to keep in fp32: the cause wherever it occurs, and then enough to leave a margin."""
 
+import math
 from collections.abc import Callable, Sequence
 
-from parity.core.report import Fix
-from parity.diagnose.case import Case
-from parity.diagnose.requests import SelectNodes
-from parity.diagnose.results import NodeError
+from parity.diagnose.results import NodeError, Sensitivity
 from parity.diagnose.stages.subsets import SubsetSearch
 from parity.lab import Trial
 
+Attempt = Callable[[list[str]], Trial | None]
+"""Runs the cell with these further entries."""
 
-def applies(case: Case) -> bool:
-    return case.trial.graph.info.derived
+_FLOAT_MARGIN, _INTEGER_MARGIN = 0.5, 0.7
+"""The share of its budget that a mended cell should use. In integers, each further layer costs size and speed."""
+_CHEAP = 0.05
+"""The share of the weights that may go to places where the cause has not shown yet."""
+_NEAR = 0.25
+_MOST_TRIALS, _MARGIN_TRIALS, _INTEGER_TRIALS = 40, 2, 6
 
 
-def smallest(
-    errors: Sequence[NodeError], works: Callable[[list[str]], bool], trials: int | None = None
-) -> list[str] | None:
-    """Suspects are tried first, then their neighbours, which often hold the same outsize values."""
+def around_suspects(errors: Sequence[NodeError], attempt: Attempt, trials: int | None = None) -> list[str] | None:
+    """The suspects of one kind go together. After them come their neighbours, which often hold the same values."""
     suspects = [index for index, each in enumerate(errors) if each.suspect]
 
     def rank(index: int) -> tuple[int, bool, float]:
         distance = min((abs(index - suspect) for suspect in suspects), default=0)
         return distance, errors[index].inherits, -errors[index].own
 
-    units = list(dict.fromkeys(errors[index].unit for index in sorted(range(len(errors)), key=rank)))
-    search = SubsetSearch(works, trials)
-    search.minimise(units, guess=len({errors[index].unit for index in suspects}))
-    return search.best and [unit for unit in dict.fromkeys(each.unit for each in errors) if unit in search.best]
+    ranked = [errors[index] for index in sorted(range(len(errors)), key=rank)]
+    kinds = {_kind(each): each for each in reversed(ranked) if each.suspect}
+    causes = {kind: _everywhere(each, errors) for kind, each in kinds.items()}
+    groups = [causes[_kind(each)] if each.suspect else frozenset([each.unit]) for each in ranked]
+    groups = list(dict.fromkeys(groups))
+    results: dict[frozenset[str], Trial | None] = {}
+
+    def units(chosen: Sequence[frozenset[str]]) -> list[str]:
+        return [unit for unit in dict.fromkeys(each.unit for each in errors) if any(unit in each for each in chosen)]
+
+    def used(chosen: Sequence[frozenset[str]]) -> float:
+        if (key := frozenset(units(chosen))) not in results:
+            results[key] = attempt(units(chosen))
+        return trial.share_of_budget if (trial := results[key]) and trial.passed else math.inf
+
+    search = SubsetSearch[frozenset[str]](lambda chosen: used(chosen) < math.inf, trials or _MOST_TRIALS)
+    search.minimise(groups, guess=len(set(causes.values())))
+    if not (best := search.best):
+        return None
+    by_error = sorted(errors, key=lambda each: -each.own)
+    more = [each for each in dict.fromkeys(frozenset([each.unit]) for each in by_error) if not each <= set(units(best))]
+    for extra in range(0 if trials or used(best) <= _FLOAT_MARGIN else _MARGIN_TRIALS):
+        wider = [*best, *causes.values(), *more[: extra * (1 + len(more) // 8)]]
+        if used(wider) <= _FLOAT_MARGIN:
+            return units(wider)
+    return units(best)
 
 
-def rerun(case: Case, units: list[str]) -> Trial | None:
-    """The failing cell with these entries added. A pass becomes the diagnosis' fix, unless it has a shorter."""
-    units = [unit for unit in units if not any(unit.startswith(f"{other}.") for other in units)]
-    keep = list(dict.fromkeys([*case.lab.spec.keep_fp32, *units]))
-    trial = case.until_it_fails(case.trial.target, lambda only: case.lab.run(keep_fp32=keep, only=only))
-    known = case.diagnosis.fix
-    if trial and trial.passed and (known is None or len(keep) <= len(known.keep_fp32)):
-        case.diagnosis.fix = Fix(keep_fp32=keep, verified=True, rel_error=trial.error)
-    return trial
+def _kind(node: NodeError) -> tuple[str, str]:
+    """The same operator from the same line of code or, where that is not known, in a layer of the same name."""
+    return node.op, node.source or "".join(filter(str.isalpha, node.unit.rpartition(".")[2]))
 
 
-def rerun_with(case: Case, units: list[str]) -> bool:
-    trial = rerun(case, units)
-    return trial is not None and trial.passed
+def _everywhere(suspect: NodeError, errors: Sequence[NodeError]) -> frozenset[str]:
+    """Its like are kept too if they come near the limit that it passed, or cost next to nothing."""
+    alike = [each for each in errors if _kind(each) == _kind(suspect)]
+    limit = suspect.loss.limit if suspect.loss and suspect.loss.kind == "overflow" else math.inf
+    needed = {each.unit for each in alike if each.suspect or each.peak > _NEAR * limit}
+    # A node's name tells nothing of what it is for.
+    others = {each.unit for each in alike if each.unit != each.node} - needed
+    cost = sum(each.weights for each in errors if each.unit in others)
+    return frozenset(needed | others if cost <= _CHEAP * sum(each.weights for each in errors) else needed)
 
 
-def name_nodes(case: Case) -> None:
-    """Adds to the fix the node names that a user's own conversion script needs."""
-    if (fix := case.diagnosis.fix) and case.fp32 and not case.is_autocast:
-        job = SelectNodes(case.fp32.path, fix.keep_fp32)
-        fix.nodes = case.lab.beside_provider(job, "Listing the nodes")
+def by_effect(layers: Sequence[Sensitivity], used: float, attempt: Attempt) -> list[str] | None:
+    """Those that do most harm for their size. Errors add as squares, which says how many before any is tried.
+
+    `used` is the share of its budget that the cell takes as it is.
+    """
+    squares: dict[str, float] = {}
+    for each in layers:
+        squares[each.node.unit] = squares.get(each.node.unit, 0.0) + (1.0 if each.effect is None else each.effect**2)
+    floor = 1 + sum(each.weights for each in layers) / (4 * len(layers) or 1)
+    costs = {unit: floor + sum(each.weights for each in layers if each.node.unit == unit) for unit in squares}
+    ranked = sorted(squares, key=lambda unit: -squares[unit] / costs[unit])
+    # The effects are means over samples, and the worst sample decides.
+    worst_by_mean = min(max(used / (math.sqrt(sum(squares.values())) or 1), 1.0), 2.0)
+    allowed, passed, chosen = (_INTEGER_MARGIN / worst_by_mean) ** 2, None, list[str]()
+    for left in reversed(range(_INTEGER_TRIALS)):
+        if len(chosen) == len(ranked):
+            break
+        chosen = _enough(ranked, squares, allowed, chosen) if left or passed else ranked
+        rest = sum(square for unit, square in squares.items() if unit not in chosen)
+        trial = attempt(units := [unit for unit in squares if unit in chosen])
+        if trial and trial.passed and trial.share_of_budget <= _INTEGER_MARGIN:
+            return units
+        passed = passed or (units if trial and trial.passed else None)
+        over = trial.share_of_budget / _INTEGER_MARGIN if trial else 2.0
+        allowed = rest / min(max(over, 1.1 if trial and trial.passed else 1.3), 2.0) ** 2
+    return passed
+
+
+def _enough(ranked: list[str], squares: dict[str, float], allowed: float, given: list[str]) -> list[str]:
+    """At least one more than `given`, and none that the others make needless."""
+    rest, added = sum(square for unit, square in squares.items() if unit not in given), list[str]()
+    for unit in (unit for unit in ranked if unit not in given):
+        if added and rest <= allowed:
+            break
+        added.append(unit)
+        rest -= squares[unit]
+    for unit in sorted(added, key=squares.__getitem__)[:-1]:
+        if rest + squares[unit] <= allowed:
+            added.remove(unit)
+            rest += squares[unit]
+    return [*given, *added]

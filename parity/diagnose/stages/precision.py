@@ -3,38 +3,46 @@
 from collections.abc import Sequence
 from functools import partial
 
-from parity.core.words import capital, quoted
+from parity.core.precisions import budget
+from parity.core.report import VIEWS
+from parity.core.words import capital, counted, percent
 from parity.diagnose.case import Case, place
-from parity.diagnose.requests import OwnErrors
+from parity.diagnose.requests import OwnErrors, Sensitivities
 from parity.diagnose.results import Loss, NodeError
 from parity.diagnose.stages import keep_fp32
+from parity.diagnose.stages.mending import mend
 from parity.lab import PLAIN_CPU
 
 _FEW_UNITS = 3
+_SAMPLES_MEASURED = 4
+_OF_THE_WORST = 0.5
+"""A quantised layer is named if it does this much of the harm that the worst does."""
+_NO_SET = " No set of layers kept in fp32 mends it, so none is blamed."
 
 
 def explain(case: Case) -> None:
-    diagnosis, form = case.diagnosis, case.trial.graph.info.precision
-    diagnosis.stage = "precision"
-    diagnosis.summary = f"The graph is right in fp32, and {form} cannot hold it."
+    form = case.trial.graph.info.precision
+    case.diagnosis.stage = "precision"
+    case.diagnosis.summary = f"The graph is right in fp32, and {form} cannot hold it."
+    (_explain_integers if budget(form).integer else _explain_floats)(case, form)
+
+
+def _explain_floats(case: Case, form: str) -> None:
+    diagnosis = case.diagnosis
     job = OwnErrors(
         *case.on_sample(PLAIN_CPU),
         student=case.runtime(case.trusted),
         threshold=case.budget,
         closely=case.precision if case.trial.error <= case.budget else None,
         exact_teacher=True,
-        fp32=case.fp32.path if case.fp32 else None,
+        fp32=case.originals.path if case.originals else None,
     )
     errors = case.lab.beside_provider(job, "Measuring each node")
     case.plot(errors)
-
-    if keep_fp32.applies(case) and not case.is_autocast:
-        units = keep_fp32.smallest(errors, partial(keep_fp32.rerun_with, case))
-    else:
-        units = keep_fp32.smallest(errors, lambda units: bool(case.passes(case.computing_exactly(units), PLAIN_CPU)))
-    if units is None:
-        diagnosis.summary += " No set of layers kept in fp32 mends it, so none is blamed."
+    if not (mending := mend(case, partial(keep_fp32.around_suspects, errors))):
+        diagnosis.summary += _NO_SET
         return
+    units = mending.units
     culprits = _culprits([each for each in errors if each.unit in units or _is_inside(each, units)], units)
     diagnosis.culprits = [each.culprit() for each in culprits]
     case.plot(errors)
@@ -42,12 +50,36 @@ def explain(case: Case) -> None:
         diagnosis.summary = f"{capital(place(diagnosis.culprits))} {_loss(culprits[0].loss, form)}."
     else:
         diagnosis.summary = f"Lost digits add up: no layer is far off in {form}, and many are a little."
-    if case.is_autocast and keep_fp32.applies(case):
-        keep_fp32.rerun_with(case, units)
-    if not diagnosis.fix:
-        simulated = f"Simulated with {quoted(units, 5)} in fp32, the graph is within budget"
-        diagnosis.summary += f" {simulated}: change that in your export."
-    keep_fp32.name_nodes(case)
+    diagnosis.summary += mending.remark
+
+
+def _explain_integers(case: Case, form: str) -> None:
+    diagnosis, trial = case.diagnosis, case.trial
+    others = [] if trial.inputs.is_loop else case.choosing_samples or range(len(trial.pairs))
+    job = Sensitivities(
+        *case.on_sample(PLAIN_CPU),
+        fp32=case.originals.path if case.originals else None,
+        precision=case.precision,
+        samples=list(dict.fromkeys([trial.worst_sample, *others]))[:_SAMPLES_MEASURED],
+        views=[each.kind for each in trial.verdict.findings if each.kind in VIEWS],
+        seconds=case.lab.seconds_left() / 5,
+    )
+    layers = case.lab.beside_provider(job, "Quantising each layer alone")
+    if not (mending := mend(case, partial(keep_fp32.by_effect, layers, trial.share_of_budget))):
+        diagnosis.summary += _NO_SET
+        return
+    needed = sorted((each.node for each in layers if each.node.unit in mending.units), key=lambda each: -each.own)
+    culprits = [each for each in needed if each.own >= _OF_THE_WORST * needed[0].own]
+    diagnosis.culprits = [each.culprit() for each in culprits]
+    share = sum(each.own**2 for each in culprits) / (sum(each.node.own**2 for each in layers) or 1)
+    if len(culprits) > _FEW_UNITS or (0 < share < 0.5):
+        diagnosis.summary = (
+            f"Lost digits add up over {counted(len(layers), 'layer')} in {form}. "
+            f"{percent(share)} of the error comes from {place(diagnosis.culprits)}."
+        )
+    else:
+        diagnosis.summary = f"{capital(place(diagnosis.culprits))} {_loss(culprits[0].loss, form)}."
+    diagnosis.summary += mending.remark
 
 
 def _is_inside(error: NodeError, units: Sequence[str]) -> bool:

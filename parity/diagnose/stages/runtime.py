@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from parity.core.failures import Failure
@@ -12,7 +11,9 @@ from parity.diagnose.case import Case, place
 from parity.diagnose.requests import Bisect, OwnErrors, Reproduce
 from parity.diagnose.results import Bisected, NodeError
 from parity.diagnose.stages import keep_fp32
+from parity.diagnose.stages.mending import by_converting
 from parity.diagnose.stages.subsets import SubsetSearch
+from parity.lab import Trial
 from parity.providers.base import Target
 from parity.providers.runtime import ListPasses, Runtime
 
@@ -87,15 +88,29 @@ def explain_provider(case: Case, out: Path | None, folder: str) -> None:
         with contextlib.suppress(Failure):  # The fix matters more.
             case.lab.beside_provider(job, "Writing the reproducer")
             diagnosis.reproducer = folder
-    if keep_fp32.applies(case):
+    if case.trial.graph.info.derived:
         for each in errors:
             each.suspect = any(each.node == other.node for other in faulty)
-        alone = keep_fp32.rerun(case, list(dict.fromkeys(each.unit for each in faulty)))
-        if alone and alone.failed and alone.error < case.trial.error / 2:
-            left = figure(alone.error)
-            diagnosis.summary += f" With only the culprits in fp32 the error falls to {left}, and the cell still fails."
-        keep_fp32.smallest(errors, partial(keep_fp32.rerun_with, case), _trials(case))
-        keep_fp32.name_nodes(case)
+        _mend(case, errors)
+
+
+def _mend(case: Case, errors: Sequence[NodeError]) -> None:
+    tried: list[Trial | None] = []
+
+    def choose(attempt: keep_fp32.Attempt) -> list[str] | None:
+        def noting(units: list[str]) -> Trial | None:
+            tried.append(attempt(units))
+            return tried[-1]
+
+        return keep_fp32.around_suspects(errors, noting, _trials(case))
+
+    mending = by_converting(case, choose)
+    if tried and (alone := tried[0]) and alone.failed and alone.error < case.trial.error / 2:
+        left = figure(alone.error)
+        case.diagnosis.summary += (
+            f" With only the culprits in fp32 the error falls to {left}, and the cell still fails."
+        )
+    case.diagnosis.summary += mending.remark if mending else ""
 
 
 def explain_tf32(case: Case) -> None:

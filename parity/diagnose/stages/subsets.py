@@ -1,18 +1,21 @@
 """The smallest subset that works, in few trials."""
 
 from collections.abc import Callable, Sequence
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
 
 
-class SubsetSearch:
+class SubsetSearch(Generic[T]):
     """`best` always holds the smallest set that was seen to work, so a search that is cut short still has an answer."""
 
-    def __init__(self, works: Callable[[list[str]], bool], trials: int | None = None) -> None:
+    def __init__(self, works: Callable[[list[T]], bool], trials: int | None = None) -> None:
         """Past the limit of `trials`, a set that has not been tried counts as not working."""
         self._test, self._trials = works, trials
-        self._tried: dict[frozenset[str], bool] = {frozenset(): False}
-        self.best: list[str] | None = None
+        self._tried: dict[frozenset[T], bool] = {frozenset(): False}
+        self.best: list[T] | None = None
 
-    def minimise(self, ranked: Sequence[str], guess: int) -> None:
+    def minimise(self, ranked: Sequence[T], guess: int) -> None:
         """Tries the first `guess` items, and then ever more. Of sets that are as small, prefers the earlier items."""
         size = max(1, guess)
         while not self._works(list(ranked[:size])):
@@ -23,7 +26,7 @@ class SubsetSearch:
         if self._works(found):
             self.best = found
 
-    def _reduce(self, given: list[str], items: list[str]) -> list[str]:
+    def _reduce(self, given: list[T], items: list[T]) -> list[T]:
         """Junker's QuickXplain: those of `items` that `given` needs, where all of them together are enough."""
         if len(items) <= 1:
             return items
@@ -32,7 +35,7 @@ class SubsetSearch:
         of_first = [] if of_second and self._works(given + of_second) else self._reduce(given + of_second, first)
         return of_first + of_second
 
-    def _works(self, items: list[str]) -> bool:
+    def _works(self, items: list[T]) -> bool:
         key = frozenset(items)
         if key not in self._tried:
             if self._trials is not None and len(self._tried) > self._trials:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from parity.config.load import spec_from
 from parity.config.project import Declared
 from parity.core.inputs import Inputs
-from parity.model import draw, nested
+from parity.model import draw, fill, nested
 from parity.model.calls import Parameters
 
 
@@ -40,11 +40,11 @@ def test_draws_follow_the_seed_the_type_and_the_range(tmp_path):
 
 def test_a_nearby_sample_stays_in_range_and_keeps_its_masks():
     sample = {"x": np.linspace(2, 5, 20), "mask": np.array([0.0, 1.0, 1.0]), "ids": np.arange(5)}
-    other = draw.nearby(sample, 0)
+    other = fill.nearby(sample, 0)
     assert 2 < other["x"].min() < other["x"].max() < 5
     assert other["mask"] is sample["mask"]
     assert other["ids"] is sample["ids"]
-    assert draw.nearby({"mask": sample["mask"]}, 0) is None
+    assert fill.nearby({"mask": sample["mask"]}, 0) is None
 
 
 @pytest.mark.parametrize(
