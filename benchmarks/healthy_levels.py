@@ -76,7 +76,7 @@ def _entry(factory: str, task: str, side: int | None = None, **kwargs: object) -
 
 CONFIG = {
     "providers": ["cpu", "emulated"],
-    "precisions": ["fp32", "fp16", "bf16", "int8"],
+    "precisions": ["fp32", "fp16", "bf16", "int8", "int8-dynamic", "int4"],
     "models": {
         "resnet18": _entry("timm_model", "classification", 224, name="resnet18.a1_in1k"),
         "resnet50": _entry("timm_model", "classification", 224, name="resnet50.a1_in1k"),
@@ -107,6 +107,7 @@ def main() -> None:
             "--out",
             scratch + "/report",
             "--no-diagnose",
+            "--no-search",
             "--fail-on",
             "never",
         ]

@@ -138,8 +138,6 @@ def config_tables() -> dict[str, str]:
         "input": key_table(definitions["InputSpec"]),
         "override": key_table(definitions["Override"]),
         "output": key_table(definitions["OutputRule"]),
-        "metric": key_table(definitions["Metric"]),
-        "base-limits": key_table(definitions["Limits"]),
         "limits": table(
             ["What", "Limit"],
             [
@@ -152,6 +150,11 @@ def config_tables() -> dict[str, str]:
             ],
         ),
     }
+
+
+def shipping_tables() -> dict[str, str]:
+    definitions = clean_schema()["$defs"]
+    return {"metric": key_table(definitions["Metric"]), "base-limits": key_table(definitions["Limits"])}
 
 
 def action_tables() -> dict[str, str]:
@@ -220,6 +223,7 @@ GENERATED: dict[str, Callable[[], str]] = {
     "onnx-parity.schema.json": lambda: json.dumps(editor_schema(), indent=2, ensure_ascii=False) + "\n",
     "docs/config.md": lambda: filled("docs/config.md", config_tables()),
     "docs/providers.md": lambda: filled("docs/providers.md", provider_tables()),
+    "docs/shipping.md": lambda: filled("docs/shipping.md", shipping_tables()),
     "docs/action.md": lambda: filled("docs/action.md", action_tables()),
 }
 

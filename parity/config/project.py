@@ -41,8 +41,8 @@ class Declared(BaseModel):
         """The `select` that a cell's fix needs, or None if it can stand under the model's own keys."""
         name = glob.escape(self.name)
         overrides = [each for each in self.spec.overrides if each.selects(self.name, provider, precision)]
-        if any(each.model_fields_set & {"keep_fp32", "disabled_optimizers"} for each in overrides):
-            return f"{name}/{provider}/{precision}"
+        if setting := [each for each in overrides if each.model_fields_set & {"keep_fp32", "disabled_optimizers"}]:
+            return f"{name}/{'*' if setting[-1].select == [f'{name}/*/{precision}'] else provider}/{precision}"
         # Halves fail alike, and so share a list. What int8 needs kept would only make them larger.
         others = [each for each in self.listed_precisions if each != precision and PRECISIONS[each].conversion]
         return (

@@ -50,6 +50,8 @@ class Sensitivities(OnSample, Job[list[Sensitivity]]):
     fp32: Path | None
     precision: Precision
     samples: list[int]
+    error: float
+    """The cell's, in budgets."""
     views: list[str]
     """Those in which the cell fails."""
     seconds: float

@@ -49,8 +49,8 @@ class Sensitivity:
     """Of one layer of a quantised graph."""
 
     node: NodeError
-    effect: float | None
-    """The outputs' error, in budgets, if only this layer is quantised. None if that could not be tried."""
+    effect: float
+    """The outputs' error, in budgets, if only this layer is quantised."""
     weights: int
 
 

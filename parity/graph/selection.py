@@ -70,7 +70,7 @@ def shortened(model: ir.Model, entries: Sequence[str]) -> list[str]:
     chosen, left = [], set(entries)
     while left:
         # Of globs that do as well, the one that says most is least likely to take in a layer that is added later.
-        best = max(covers, key=lambda each: (len(covers[each] & left), -len(re.findall(r"[*[]", each)), len(each)))
+        best = max(covers, key=lambda each: (len(covers[each] & left), -each.count("["), -each.count("*"), len(each)))
         chosen.append(best)
         left -= covers[best]
     return chosen

@@ -270,7 +270,7 @@ def test_running_out_of_time_keeps_the_verdict_and_blames_nothing(run):
 def test_the_fix_works_in_a_users_own_script_as_the_docs_show(run, tmp_path):
     folder = run.out.parent
     fp32 = check(folder, "--model=carried", "--providers=cpu", "--precisions=fp32", "--keep-graphs", out="fp32")
-    script = (ROOT / "docs" / "diagnosis.md").read_text().split("```python\n")[1].partition("```")[0]
+    script = (ROOT / "docs" / "shipping.md").read_text().split("```python\n")[2].partition("```")[0]
     onnx.save(onnx.load(fp32.out / fp32.cell("carried").graph), tmp_path / "model.onnx")
     (tmp_path / "parity-report").mkdir()
     only = run.report.model_copy(update={"cells": [run.cell("carried")]})

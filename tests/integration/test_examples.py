@@ -67,3 +67,10 @@ def test_the_decoder_passes_and_both_sides_give_one_text(tmp_path):
     run(folder, "-m", "parity", "check", "--no-cache", "--providers=cpu", "--precisions=fp32", "--keep-graphs")
     ours, theirs = run(folder, "texts.py", "parity-report/graphs/gpt2/fp32.onnx").splitlines()
     assert ours.split(maxsplit=1)[1] == theirs.split(maxsplit=1)[1]
+
+
+@pytest.mark.slow
+def test_minilm_ends_as_a_smaller_file_that_scores_as_well(tmp_path):
+    folder = copy("shipping", tmp_path)
+    assert "Score" in run(folder, "-m", "parity", "fix", "--no-cache", "--output=minilm.onnx")
+    assert (folder / "minilm.onnx").stat().st_size < 40e6

@@ -153,7 +153,6 @@ def test_convolutions_stay_in_int8_from_one_to_the_next(run):
         ("outlier", "int8-dynamic", "odd.dense"),
         ("outlier-gemm", "int8-dynamic", "odd.dense"),
         ("spiky", "int4", "odd.dense"),
-        ("recurrent", "int8-dynamic", "lstm"),
     ],
 )
 def test_only_the_layer_at_fault_is_kept(run, model, precision, module):
@@ -161,6 +160,11 @@ def test_only_the_layer_at_fault_is_kept(run, model, precision, module):
     assert (diagnosis.stage, run.blamed(model, None, precision)) == ("precision", [module]), diagnosis.summary
     assert (diagnosis.fix.keep_fp32, diagnosis.fix.verified, diagnosis.fix.unseen) == ([module], True, 4)
     assert 0 < diagnosis.fix.weights_left < 0.7
+
+
+def test_a_layer_that_cannot_be_tried_alone_is_blamed_for_the_rest(run):
+    assert run.blamed("recurrent") == ["lstm"]
+    assert run.cell("recurrent").diagnosis.fix.verified
 
 
 def test_a_fix_for_one_precision_is_kept_from_the_others(run):

@@ -51,12 +51,14 @@ def measure_layers(job: Sensitivities) -> list[Sensitivity]:
             size = sum(site.weights for each in sites[unit].values() for site in each)
             found.append(Sensitivity(_described(owner, unit, board.loss(sites[unit][owner])), effects[unit], size))
     order = {unit: index for index, unit in enumerate(dict.fromkeys(units.values()))}
+    # What could not be tried shares the error that the rest leaves unexplained.
+    rest = math.sqrt(max(job.error**2 - sum(each.effect**2 for each in found), job.error**2 / 4) / (len(others) or 1))
     found += [
-        Sensitivity(_described(each, units[walk.name(each)], None), None, weights.get(walk.name(each), 0))
+        Sensitivity(_described(each, units[walk.name(each)], None), rest, weights.get(walk.name(each), 0))
         for each in others
     ]
     for each in found:
-        each.node.own = (each.effect or 0.0) * budget(job.precision).relative
+        each.node.own = each.effect * budget(job.precision).relative
     return sorted(found, key=lambda each: order[each.node.unit])
 
 

@@ -6,6 +6,7 @@ It reads Q/DQ, dynamic int8 and `MatMulNBits`. The fp32 weights are found by val
 import functools
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,6 +44,7 @@ class Twins:
         self._wide = walk.constants(fp32.graph) if fp32 else {}
         self._readers = {name: node for node in (fp32.graph if fp32 else ()) for name in walk.names(node.inputs)}
         self._fingerprint = functools.cache(self._fingerprint_of)
+        self._shadows: dict[ir.Node, list[ir.Node]] = defaultdict(list)
         self.sites = [site for node in list(model.graph) for site in self._sites(node)]
 
     def add(self, op: str, *inputs: ir.Value | None, **attributes: ir.Attr | int) -> ir.Value:
@@ -50,8 +52,14 @@ class Twins:
         self._model.graph.append(node := ir.node(op, inputs, attributes, outputs=[ir.val(name)], name=name))
         return node.outputs[0]
 
+    def _beside(self, node: ir.Node, op: str, *others: ir.Value, **attributes: ir.Attr) -> ir.Value:
+        """A new node whose first input is, and stays, the same as this node's."""
+        value = self.add(op, node.inputs[0], *others, **attributes)
+        self._shadows[node].append(self._model.graph[-1])
+        return value
+
     def reroute(self, site: Site, value: ir.Value) -> None:
-        for node in site.readers:
+        for node in (each for reader in site.readers for each in (reader, *self._shadows[reader])):
             for index in (index for index, each in enumerate(node.inputs) if each is site.quantised):
                 node.replace_input_with(index, value)
         outputs = self._model.graph.outputs
@@ -69,15 +77,14 @@ class Twins:
         elif node.op_type in _FLOAT_OPS and first and first.op_type == "DynamicQuantizeLinear":
             yield from self._integer_product(node, first)
         elif node.op_type == "DynamicQuantizeMatMul" and (weight := self._dequantised(*_padded(node, 4)[1:], axis=-1)):
-            yield from self._product(node, node.inputs[0], *weight, node.outputs[0], _padded(node, 5)[4])
+            yield from self._product(node, node, *weight, node.outputs[0], _padded(node, 5)[4])
         elif node.op_type == "MatMulNBits" and (weight := self._unpacked(node)):
-            yield from self._product(node, node.inputs[0], *weight, node.outputs[0], _padded(node, 6)[5])
+            yield from self._product(node, node, *weight, node.outputs[0], _padded(node, 6)[5])
 
     def _activation(self, quantize: ir.Node, dequantize: ir.Node) -> Iterator[Site]:
         """It is its maker's if that computes in integers, and else each reader's."""
-        exact, value, held = quantize.inputs[0], dequantize.outputs[0], self._held(quantize)
-        assert exact is not None
-        maker = exact.producer()
+        exact, value, held = self._beside(quantize, "Identity"), dequantize.outputs[0], self._held(quantize)
+        maker = quantize.inputs[0].producer() if quantize.inputs[0] else None
         if held and held[0] == 0:  # The quantiser drops a ReLU or a ReLU6, and lets the range do its work.
             exact = self.add("Relu", exact)
             for ceiling in (each for each in _ACTIVATION_CEILINGS if abs(held[1] - each) < 1e-3):
@@ -106,14 +113,15 @@ class Twins:
             scale = next((value for value in factors if value and value.name in self._constants), None)
             axis = 0 if node.op_type == "ConvInteger" else -1
             if weight := self._dequantised(node.inputs[1], scale, _padded(node, 4)[3], axis=axis):
-                yield from self._product(node, quantize.inputs[0], *weight, scaled.outputs[0], None)
+                yield from self._product(node, quantize, *weight, scaled.outputs[0], None)
 
     def _product(
-        self, node: ir.Node, x: ir.Value | None, weight: Array, step: float, result: ir.Value, bias: ir.Value | None
+        self, node: ir.Node, first: ir.Node, weight: Array, step: float, result: ir.Value, bias: ir.Value | None
     ) -> Iterator[Site]:
+        """`first` is the node that reads its input as floats."""
         if found := self._original(weight, step):
             attributes = node.attributes if node.op_type == "ConvInteger" else {}
-            exact = self.add(_FLOAT_OPS.get(node.op_type, "MatMul"), x, found[0], **attributes)
+            exact = self._beside(first, _FLOAT_OPS.get(node.op_type, "MatMul"), found[0], **attributes)
             exact = self.add("Add", exact, bias) if bias else exact
             for number, readers in enumerate(_uses(result)):
                 yield Site(found[1], result, exact, readers, 0 if number else weight.size)

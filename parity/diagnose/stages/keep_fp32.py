@@ -77,7 +77,7 @@ def by_effect(layers: Sequence[Sensitivity], used: float, attempt: Attempt) -> l
     """
     squares: dict[str, float] = {}
     for each in layers:
-        squares[each.node.unit] = squares.get(each.node.unit, 0.0) + (1.0 if each.effect is None else each.effect**2)
+        squares[each.node.unit] = squares.get(each.node.unit, 0.0) + each.effect**2
     floor = 1 + sum(each.weights for each in layers) / (4 * len(layers) or 1)
     costs = {unit: floor + sum(each.weights for each in layers if each.node.unit == unit) for unit in squares}
     ranked = sorted(squares, key=lambda unit: -squares[unit] / costs[unit])

@@ -61,6 +61,7 @@ def _explain_integers(case: Case, form: str) -> None:
         fp32=case.originals.path if case.originals else None,
         precision=case.precision,
         samples=list(dict.fromkeys([trial.worst_sample, *others]))[:_SAMPLES_MEASURED],
+        error=min(trial.share_of_budget, 1e3),
         views=[each.kind for each in trial.verdict.findings if each.kind in VIEWS],
         seconds=case.lab.seconds_left() / 5,
     )

@@ -62,7 +62,7 @@ def test_other_precisions_are_left_as_they_are():
         "models:\n  m: &both\n    export: m.onnx\n  n: *both\n",
         "models:\n  n: &both\n    export: m.onnx\n  m: *both\n",
         "models:\n  n: &both {export: m.onnx, keep_fp32: [a]}\n  m:\n    <<: *both\n",
-        "x-list: &list [a]\nmodels:\n  n: {export: m.onnx, keep_fp32: *list}\n  m: {export: m.onnx, keep_fp32: *list}\n",
+        "x-k: &k [a]\nmodels:\n  n: {export: m.onnx, keep_fp32: *k}\n  m: {export: m.onnx, keep_fp32: *k}\n",
         "keep_fp32: [a]\nmodels:\n  n: {export: m.onnx}\n  m: {export: m.onnx}\n",
         "overrides:\n- {select: '*', keep_fp32: [a]}\nmodels:\n  n: {export: m.onnx}\n  m: {export: m.onnx}\n",
     ],
