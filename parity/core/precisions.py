@@ -80,7 +80,7 @@ PRECISIONS = {
         calibrated=True,
     ),
     "int8-dynamic": PrecisionRow(
-        graph="int8 weights, per channel, in products, convolutions, LSTMs and embedding tables. Activations are "
+        graph="int8 weights, per channel, in products, LSTMs and embedding tables. Activations are "
         "quantised as the graph runs, so it needs no calibration.",
         format="int8-dynamic",
         budget=INT8,

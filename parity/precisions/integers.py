@@ -75,8 +75,9 @@ def _with_floats_for_the_rest(model: ir.Model, quantised: list[ir.Node]) -> ir.M
 
 
 def to_dynamic_int8(job: Conversion) -> ir.Model:
+    """Not convolutions, whose dynamic kernel has one scale for all channels, and so spoils a ResNet."""
     model = files.load(job.source)
-    nodes = _with_weights(model, (*_PRODUCTS, "Conv", "Gather", "LSTM", "Attention"), job.kept)
+    nodes = _with_weights(model, (*_PRODUCTS, "Gather", "LSTM", "Attention"), job.kept)
 
     def write(result: Path) -> None:
         quantization.quantize_dynamic(

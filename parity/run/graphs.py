@@ -16,6 +16,7 @@ from parity.precisions.convert import Convert
 from parity.run.model import Model
 
 _CPU_AUTOCAST = "Exported under the CPU's autocast, made to keep in fp32 what CUDA's keeps; a few operators may differ."
+_SMALL_GRAPH = 1 << 20
 _REDIRECTED = "The export function asks for CUDA, and was run with its tensors on the CPU instead."
 _SHARED_CALIBRATION = (
     "int8 was calibrated on the samples that it is compared on, which flatters it. "
@@ -154,7 +155,10 @@ class Graphs:
             return ExportedGraph(info, self.folder / info.name, source.reused)
 
         shared = row.calibrated and inputs.calibrated_on().start == 0
-        return _with_warnings(self._once(key_of(what), make), [_SHARED_CALIBRATION] * shared)
+        graph, before = self._once(key_of(what), make), source.info.size_bytes
+        is_idle = graph.info.precision != "fp32" and not keep and graph.info.size_bytes > 0.75 * before > _SMALL_GRAPH
+        idle = [f"Most of the weights lie in layers that {precision} leaves in fp32, so it saves little."]
+        return _with_warnings(graph, [_SHARED_CALIBRATION] * shared + idle * (is_idle and row.budget.integer))
 
     def _once(self, key: str, make: Callable[[], ExportedGraph]) -> ExportedGraph:
         if key not in self._known or self._has_more_room(key):

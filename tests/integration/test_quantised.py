@@ -62,6 +62,17 @@ class Residual(nn.Module):
         x = self.c((x + self.b(x)).relu())
         return torch.cat([x[:, :4].sigmoid() * 640, x[:, 4:]], 1)
 
+def convolutional():
+    return nn.Sequential(nn.Conv2d(256, 256, 3), nn.Flatten(), linear(256, 8))
+
+def uneven():
+    '''The first convolution's channel 0 is unused, and takes all of its weights' one scale.'''
+    net = nn.Sequential(OrderedDict(odd=nn.Sequential(OrderedDict(dense=nn.Conv2d(8, 8, 1))), last=nn.Conv2d(8, 8, 1)))
+    net.odd.dense.weight.data[0] = net.odd.dense.bias.data[0] = -100
+    net.odd.append(nn.Hardtanh(-2, 2))
+    net.last.weight.data[:, 0] = 0
+    return net
+
 class Recurrent(nn.Module):
     def __init__(self):
         super().__init__()
@@ -102,7 +113,9 @@ OUTLIER, SPIKY = {"odd": "Outlier"}, {"odd": "Spiky"}
 MODELS = {
     "sound": net("sound", ["fp32", *INTEGERS], shape=(16, 64)),
     "masked": net("Masked", INTEGERS, samples="nets.py:padded"),
-    "residual": net("Residual", ["int8", "int8-dynamic"], shape=(2, 3, 16, 16)),
+    "residual": net("Residual", ["int8"], shape=(2, 3, 16, 16)),
+    "convolutional": net("convolutional", ["int8-dynamic"], shape=(2, 256, 3, 3)),
+    "own-convolution": net("uneven", ["int8-dynamic"], (2, 8, 4, 4), export=own("int8-dynamic", "own_dynamic")),
     "outlier": net("stack", ["int8", "int8-dynamic"], kwargs=OUTLIER),
     "outlier-gemm": net("stack", ["int8-dynamic"], shape=(16, 64), kwargs=OUTLIER, export="dynamo"),
     "spiky": net("stack", ["int4"], kwargs=SPIKY),
@@ -136,6 +149,10 @@ def test_each_is_what_its_name_says(run, precision, operator, share):
     assert operators(run, "sound", None, precision).count(operator) == 2
     assert cell.size_bytes < share * run.cell("sound", None, "fp32").size_bytes
     assert cell.outputs[0].rel_error > 1e-3
+
+
+def test_a_precision_that_covers_little_of_a_model_says_so(run):
+    assert "saves little" in run.cell("convolutional").warnings[0]
 
 
 def test_convolutions_stay_in_int8_from_one_to_the_next(run):
@@ -172,7 +189,7 @@ def test_a_fix_for_one_precision_is_kept_from_the_others(run):
     assert run.cell("spiky").diagnosis.fix.select is None
 
 
-@pytest.mark.parametrize("model", ["own-dynamic", "own-as-int8", "own-int4"])
+@pytest.mark.parametrize("model", ["own-dynamic", "own-as-int8", "own-int4", "own-convolution"])
 def test_the_users_own_graph_is_diagnosed_with_no_names_to_go_by(run, model):
     cell = run.cell(model)
     assert (run.blamed(model), cell.diagnosis.fix, cell.warnings) == (["odd.dense"], None, [])
