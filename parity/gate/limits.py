@@ -25,7 +25,7 @@ def file_notices(cells: Iterable[tuple[Cell, Cell, Limits]]) -> list[Notice]:
             changes[limits.interface == "stable"] += breaking_changes(head.interface, base.interface)
         if head.size_bytes and base.size_bytes:
             growth, added = head.size_bytes / base.size_bytes - 1, head.size_bytes - base.size_bytes
-            notable = growth > 1 or (growth > _NOTABLE_GROWTH and added > _NOTABLE_BYTES)
+            notable = (growth > 1 and added > 1000) or (growth > _NOTABLE_GROWTH and added > _NOTABLE_BYTES)
             if notable if limits.size is None else growth > limits.size:
                 sizes = f"from {file_size(base.size_bytes)} to {file_size(head.size_bytes)} in {head.precision}"
                 growths[limits.size is not None].setdefault(head.precision, f"{sizes} ({_more(growth, limits.size)})")

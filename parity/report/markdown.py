@@ -140,8 +140,8 @@ def _scored(report: Report) -> list[Cell]:
 
 def _explanations(found: list[Cause]) -> list[str]:
     """A fix that mends several causes is given once."""
-    first = {(cause.model, cause.snippet): cause for cause in reversed(found)}
-    return [_explanation(each, is_fixed_above=first[each.model, each.snippet] is not each) for each in found]
+    fixes = [(each.model, each.snippet, each.diagnosis.fix and each.diagnosis.fix.verified) for each in found]
+    return [_explanation(each, is_fixed_above=fixes[at] in fixes[:at]) for at, each in enumerate(found)]
 
 
 def _explained(cells: list[Cell], report: Report) -> list[Cause]:

@@ -13,6 +13,7 @@ from parity.graph.info import GraphInfo
 from parity.lab import ExportedGraph
 from parity.model.requests import Export, ExportResult
 from parity.precisions.convert import Convert
+from parity.providers.base import LacksPrecision
 from parity.run.model import Model
 
 _CPU_AUTOCAST = "Exported under the CPU's autocast, made to keep in fp32 what CUDA's keeps; a few operators may differ."
@@ -52,6 +53,8 @@ class Graphs:
             graph = self.exported(own or self._spec.source("fp32") or "dynamo", "fp32")
             if row.conversion:
                 graph = self._converted(graph, precision, keep, is_symmetric(provider, precision))
+            if row.budget.integer and not (row.calibrated or keep) and graph.info.precision == "fp32":
+                raise LacksPrecision(f"The model has no layer that {precision} covers. `int8` covers convolutions.")
         return _with_warnings(graph, _mismatch(graph.info, precision, keep))
 
     @contextlib.contextmanager

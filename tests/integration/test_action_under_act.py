@@ -8,6 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.fake_github import REPOSITORY, TOKEN, FakeGitHub
 from tests.support.fake_pull import FakePull
 from tests.support.reports import cell, report
@@ -151,6 +153,7 @@ def test_a_regression_and_then_its_mending_share_one_comment(tmp_path):
         assert remote.review_comments == [remark] and "**Fixed.**" in remark["body"]
 
 
+@pytest.mark.slow
 def test_a_kernels_fault_is_put_down_to_the_provider_on_a_runner_with_no_gpu(tmp_path):
     require_provider("webgpu")
     config = "models: {net: {factory: net.py:build, export: torchscript, inputs: {image: [1, 3, 256, 256]}}}"

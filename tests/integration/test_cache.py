@@ -146,6 +146,7 @@ def test_another_library_version_does_not_share_entries(folder, cold, tmp_path):
     assert (run.report.environment.versions["onnx-ir"], run.cell("untouched").reused) == ("99", [])
 
 
+@pytest.mark.slow
 def test_two_jobs_share_a_cache_and_damage_is_recomputed(tmp_path):
     first = declare(tmp_path / "first", ["net"])
     second = shutil.copytree(first, tmp_path / "second")

@@ -188,7 +188,7 @@ def run(tmp_path_factory):
         (("other-way",), "export", ["exporting0"], None),
         (("fixed-axis",), "export", ["steps0"], None),
         (("two-random",), "reference", ["noise0", "noise2"], None),
-        (("kernel", None, "fp16"), "provider", ["gate0", "gate1"], ["gate0", "gate1"]),
+        (("kernel", None, "fp16"), "provider", ["gate0", "gate1"], ["gate0", "gate1", "gate3"]),
         (("fusion",), "provider", ["mish1", "mish3"], None),
     ],
     ids=lambda value: value[0] if isinstance(value, tuple) else "",

@@ -24,7 +24,7 @@ def run(folder, *arguments):
 
 def statuses(folder):
     """Of each cell that ran. The providers are named so that a machine with a GPU gives the same cells."""
-    run(folder, "-m", "parity", "check", "--no-cache", "--providers", "cpu,emulated")
+    run(folder, "-m", "parity", "check", "--no-cache", "--no-search", "--providers", "cpu,emulated")
     cells = json.loads((folder / "parity-report" / "report.json").read_text())["cells"]
     return {f"{cell['provider']}/{cell['precision']}": cell["status"] for cell in cells if cell["status"] != "skipped"}
 
@@ -32,11 +32,12 @@ def statuses(folder):
 ALL_PASS = {"cpu/fp32": "pass", "cpu/fp16": "pass", "emulated/fp16": "pass"}
 
 
-@pytest.mark.parametrize("example", ["segmentation", "encoder", "onnx-file"])
+@pytest.mark.parametrize("example", ["segmentation", pytest.param("encoder", marks=pytest.mark.slow), "onnx-file"])
 def test_an_example_passes(tmp_path, example):
     assert statuses(copy(example, tmp_path)) == ALL_PASS
 
 
+@pytest.mark.slow
 def test_the_detector_passes(tmp_path):
     """With no box on either side the cell would be inconclusive."""
     assert statuses(copy("detector", tmp_path)) == {"cpu/fp32": "pass"}

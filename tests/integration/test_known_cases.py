@@ -138,6 +138,7 @@ def test_a_graph_of_the_users_own_gets_no_fix_that_the_config_cannot_apply(small
     assert small.cell("fp16-mask-constant").diagnosis.fix is None
 
 
+@pytest.mark.slow
 def test_the_snippets_in_the_comment_mend_their_cells_when_pasted(small):
     folder = small.out.parent
     config = yaml.safe_load((folder / "onnx-parity.yml").read_text())

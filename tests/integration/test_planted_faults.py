@@ -22,7 +22,11 @@ def plantings(seeds):
         )
 
 
-@pytest.mark.parametrize("seeds", [range(20), pytest.param(range(20, 40), marks=pytest.mark.slow)], ids=str)
+@pytest.mark.parametrize(
+    "seeds",
+    [range(8), pytest.param(range(20), marks=pytest.mark.slow), pytest.param(range(20, 40), marks=pytest.mark.slow)],
+    ids=str,
+)
 def test_the_first_culprit_is_the_planted_module(tmp_path, seeds):
     models = dict(plantings(seeds))
     run = check(write_project(tmp_path, models), env={"PYTHONPATH": str(ROOT)})
@@ -34,4 +38,4 @@ def test_the_first_culprit_is_the_planted_module(tmp_path, seeds):
         assert cell.status == "fail", (model, cell.reason)
         if run.blamed(model)[:1] != [path]:
             misses[model] = (path, cell.diagnosis.summary)
-    assert len(misses) <= 1, misses
+    assert len(misses) <= len(models) // 20, misses

@@ -115,6 +115,7 @@ MODELS = {
     "masked": net("Masked", INTEGERS, samples="nets.py:padded"),
     "residual": net("Residual", ["int8"], shape=(2, 3, 16, 16)),
     "convolutional": net("convolutional", ["int8-dynamic"], shape=(2, 256, 3, 3)),
+    "uncovered": net("Residual", ["int4"], shape=(2, 3, 16, 16)),
     "own-convolution": net("uneven", ["int8-dynamic"], (2, 8, 4, 4), export=own("int8-dynamic", "own_dynamic")),
     "outlier": net("stack", ["int8", "int8-dynamic"], kwargs=OUTLIER),
     "outlier-gemm": net("stack", ["int8-dynamic"], shape=(16, 64), kwargs=OUTLIER, export="dynamo"),
@@ -153,6 +154,7 @@ def test_each_is_what_its_name_says(run, precision, operator, share):
 
 def test_a_precision_that_covers_little_of_a_model_says_so(run):
     assert "saves little" in run.cell("convolutional").warnings[0]
+    assert run.cell("uncovered").status == "skipped"
 
 
 def test_convolutions_stay_in_int8_from_one_to_the_next(run):

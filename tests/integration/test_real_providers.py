@@ -53,14 +53,15 @@ nvidia = providers(lambda name: PROVIDERS[name].nvidia)
 
 def run(folder, provider, precisions, models):
     require_provider(provider)
-    config = {"providers": [provider], "precisions": list(precisions), "search": 4, "models": models}
+    config = {"providers": [provider], "precisions": list(precisions), "search": False, "models": models}
     (folder / "onnx-parity.yml").write_text(json.dumps(config))
     return check(folder, "--cache-dir", folder / "cache")
 
 
 @every_provider
 def test_every_precision_passes_healthy_models_or_is_not_run(tmp_path, provider, record_property):
-    cells = run(tmp_path, provider, precisions_of(provider), HEALTHY).report.cells
+    models = HEALTHY if os.environ.get("PARITY_PROVE") else {"transformer": HEALTHY["transformer"]}
+    cells = run(tmp_path, provider, precisions_of(provider), models).report.cells
     ran = [cell for cell in cells if cell.proof]
     passes_first = sorted(cells, key=lambda cell: cell.status != "pass")
     record_property("precisions", json.dumps({cell.precision: cell.status for cell in passes_first}))
@@ -70,7 +71,7 @@ def test_every_precision_passes_healthy_models_or_is_not_run(tmp_path, provider,
     faults = [cell for cell in cells if cell.status not in ("pass", "skipped") and cell.precision not in lacking]
     faults = [(cell.model, cell.precision, cell.reason) for cell in faults]
     assert [each for each in faults if (provider, *each[:2]) not in KNOWN_FAULTS] == []
-    assert {cell.model for cell in ran if cell.precision == precisions_of(provider)[0]} == set(HEALTHY)
+    assert {cell.model for cell in ran if cell.precision == precisions_of(provider)[0]} == set(models)
     for cell in ran:
         assert sum(cell.proof.nodes.values()) > cell.proof.cpu_fallback_nodes
         assert cell.proof.tf32 == (cell.precision == "tf32")

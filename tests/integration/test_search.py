@@ -150,6 +150,7 @@ def test_an_old_find_does_not_block_and_hides_no_new_one(tmp_path):
     assert [notice.text for notice in run.report.notices] == ["`unsearched` is no longer searched."]
 
 
+@pytest.mark.slow
 def test_cached_inputs_follow_code_that_only_they_reach(tmp_path):
     code = """
     import torch

@@ -15,6 +15,8 @@ from parity.providers.nvidia.trt_build import Library, Network
 from tests.support.runtimes import sizes, tensorrt_folder
 from tests.support.tools import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def library():

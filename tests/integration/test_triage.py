@@ -168,7 +168,10 @@ def test_reads_every_page_of_a_long_thread(bare_repo):
     assert bare_repo.with_label() == {solved}
 
 
-@pytest.mark.parametrize(("every", "step", "runs"), [(131, 1, 8), (5, 1, 8), (131, 0, 20), (5, 0, 10), (1, None, 10)])
+@pytest.mark.parametrize(
+    ("every", "step", "runs"),
+    [(131, 1, 8), (5, 1, 8), pytest.param(131, 0, 20, marks=pytest.mark.slow), (5, 0, 10), (1, None, 10)],
+)
 def test_repeated_runs_reach_every_issue_within_the_limit(bare_repo, monkeypatch, capsys, every, step, runs):
     """`step` is what each run adds to the run number, which is unset if that is None."""
     monkeypatch.setattr("parity.triage.order.random", random.Random(0))

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 from hypothesis import HealthCheck, given, settings
 
+from parity import gate
 from parity.report import junit
 from parity.report.load import load_report
 from parity.report.progress import Progress
@@ -96,4 +97,5 @@ def test_any_report_makes_a_safe_log_and_well_formed_xml(whole):
     assert not obeyed_by_runner(text + "\n" + xml)
     assert text.replace("\n", "").isprintable()
     failures = sum(each.status == "fail" and not each.known_failure for each in whole.cells)
+    failures += len(gate.passed_limits(whole))
     assert len(ElementTree.fromstring(xml).findall(".//failure")) == failures
