@@ -2,8 +2,9 @@
 ARG BASE_IMAGE=docker.io/library/python:3.12-slim-bookworm
 FROM ${BASE_IMAGE}
 
+# OpenCV, which many vision models import, needs libGL and GLib.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates git git-lfs \
+    && apt-get install --yes --no-install-recommends ca-certificates git git-lfs libgl1 libglib2.0-0 \
         $(python3 -m pip --version >/dev/null 2>&1 || echo python3-pip python-is-python3) \
     && rm -rf /var/lib/apt/lists/*
 
@@ -41,6 +42,6 @@ RUN case "$FLAVOUR" in \
 COPY . /opt/onnx-parity
 RUN python3 -m pip install --no-cache-dir "/opt/onnx-parity[measure]"
 
-ENV HOME=/tmp USER=runner
+ENV HOME=/tmp USER=runner PATH=/tmp/.local/bin:$PATH
 USER 1000:1000
 ENTRYPOINT ["onnx-parity"]

@@ -40,6 +40,8 @@ inputs:
     default: auto
   install:
     description: Shell commands that install the repository's dependencies, such as `pip install -r requirements.txt`.
+  python:
+    description: The interpreter or environment to check with. By default, the one that the job or `install` made.
   gpus:
     description: "`auto` uses what there is. `all`, or devices such as `0,1`, fail where there is no GPU. `none` uses none."
     default: auto
@@ -47,6 +49,9 @@ inputs:
     description: Names of variables to pass into the container, such as `HF_TOKEN`.
   cache-dir:
     description: Where caches outlive the job. By default `~/.cache/onnx-parity`.
+  github-cache:
+    description: Keep the default branch's results in GitHub's cache. `auto` does so on GitHub's own runners.
+    default: auto
   engine:
     description: "`docker`, `podman`, or `auto` for the first of them that works."
     default: auto
@@ -63,8 +68,11 @@ inputs:
   review:
     description: Also comment on a culprit's line where it is in the diff.
     default: "true"
+  accept-label:
+    description: On a pull request, this label lets its failures through. Empty for none.
+    default: parity-accepted
   id:
-    description: Tells apart several checks of one pull request. Each id has its own comment and artifact.
+    description: Names this check's comment and artifact. Jobs, and the legs of a matrix, have their own comments without it.
   artifact:
     description: Upload the report's folder, and link it from the comment.
     default: "true"
@@ -145,15 +153,18 @@ runs:
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_RUNTIME: ${{ inputs.runtime }}
         INPUT_INSTALL: ${{ inputs.install }}
+        INPUT_PYTHON: ${{ inputs.python }}
         INPUT_GPUS: ${{ inputs.gpus }}
         INPUT_ENV: ${{ inputs.env }}
         INPUT_CACHE_DIR: ${{ inputs.cache-dir }}
+        INPUT_GITHUB_CACHE: ${{ inputs.github-cache }}
         INPUT_ENGINE: ${{ inputs.engine }}
         INPUT_IMAGE: ${{ inputs.image }}
         INPUT_BUILD_ARGS: ${{ inputs.build-args }}
         INPUT_CONTAINER_OPTIONS: ${{ inputs.container-options }}
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_REVIEW: ${{ inputs.review }}
+        INPUT_ACCEPT_LABEL: ${{ inputs.accept-label }}
         INPUT_ID: ${{ inputs.id }}
         INPUT_ARTIFACT: ${{ inputs.artifact }}
         INPUT_REPORTS: ${{ inputs.reports }}
@@ -167,6 +178,18 @@ runs:
         INPUT_EXCEPT_MILESTONES: ${{ inputs.except-milestones }}
         INPUT_ONLY_ASSIGNEES: ${{ inputs.only-assignees }}
         INPUT_EXCEPT_ASSIGNEES: ${{ inputs.except-assignees }}
+        PARITY_MATRIX: ${{ toJSON(matrix) }}
+        PARITY_JOB_INDEX: ${{ strategy.job-index }}
+
+    - id: restore
+      name: Restore the default branch's results
+      if: steps.prepare.outputs.cache-key != ''
+      continue-on-error: true
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.prepare.outputs.cache-path }}
+        key: ${{ steps.prepare.outputs.cache-key }}
+        restore-keys: ${{ steps.prepare.outputs.cache-earlier }}
 
     - id: measure
       name: Measure
@@ -188,15 +211,38 @@ runs:
         path: ${{ steps.prepare.outputs.report-dir }}
         overwrite: true
 
+    - id: page
+      name: Upload report.html
+      if: steps.measure.outputs.page != ''
+      continue-on-error: true
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: ${{ steps.measure.outputs.page-name }}
+        path: ${{ steps.measure.outputs.page }}
+        archive: false
+        overwrite: true
+
+    # Also after a cancellation, which is how a job's time limit ends it.
     - id: publish
       name: Publish
+      if: always() && steps.prepare.outcome == 'success'
       shell: bash
       run: exec python3 -I "$GITHUB_ACTION_PATH/entrypoint.py" publish
       env:
         PARITY_STATE: ${{ steps.prepare.outputs.state }}
         PARITY_CODE: ${{ steps.measure.outputs.code }}
         PARITY_ARTIFACT_URL: ${{ steps.upload.outputs.artifact-url }}
+        PARITY_HTML_URL: ${{ steps.page.outputs.artifact-url }}
         GITHUB_TOKEN: ${{ inputs.token }}
+
+    - id: save
+      name: Keep this branch's results
+      if: ${{ !cancelled() && steps.prepare.outputs.cache-save != '' }}
+      continue-on-error: true
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.prepare.outputs.cache-path }}
+        key: ${{ steps.prepare.outputs.cache-key }}
 
     - name: Clean up
       if: always() && steps.prepare.outputs.state != ''

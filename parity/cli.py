@@ -8,8 +8,9 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from importlib import metadata
+from pathlib import Path
 
-from parity.errors import ExitCode, ParityError
+from parity.errors import PROBLEM_VARIABLE, ExitCode, ParityError
 
 COMMANDS = {
     "check": "Export the declared models and run the matrix of providers and precisions.",
@@ -84,6 +85,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             return int(args.run(args))
     except ParityError as error:
         print(f"onnx-parity: {error}", file=sys.stderr)
+        if file := os.environ.get(PROBLEM_VARIABLE):
+            with contextlib.suppress(OSError):
+                Path(file).write_text(str(error), errors="replace")
         return error.exit_code
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it once more on exit.

@@ -5,6 +5,9 @@ Callers of the Python API catch these, so the module keeps its place.
 
 from enum import IntEnum
 
+PROBLEM_VARIABLE = "ONNX_PARITY_PROBLEM_FILE"
+"""Names a file that gets the message too. The Action puts it on the pull request."""
+
 
 class ExitCode(IntEnum):
     PASS = 0

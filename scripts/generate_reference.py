@@ -77,7 +77,7 @@ def widen_settings(keys: Schema) -> None:
         keys["precisions"]["items"] = precision
     keys["export"] |= {"propertyNames": precision, "additionalProperties": source}
     allow(keys["export"], source)
-    for key in keys.keys() & {"providers", "precisions", "keep_fp32", "disabled_optimizers", "select"}:
+    for key in keys.keys() & {"providers", "precisions", "keep_fp32", "disabled_optimizers", "select", "paths"}:
         allow(keys[key], keys[key]["items"])
 
 
@@ -170,6 +170,18 @@ def action_tables() -> dict[str, str]:
     }
 
 
+def enterprise_action() -> str:
+    """A nested action is fetched even where its step is skipped, and Enterprise Server may lack these."""
+    action = yaml.safe_load((ROOT / "action.yml").read_text(encoding="utf-8"))
+    action["runs"]["steps"] = steps = [step for step in action["runs"]["steps"] if "uses" not in step]
+    for step in steps:
+        step["run"] = step["run"].replace("/entrypoint.py", "/../entrypoint.py")
+        step["env"] = {name: value for name, value in step["env"].items() if not name.endswith("_URL")}
+    del action["outputs"]["artifact-url"]
+    header = "# action.yml without its nested actions. scripts/generate_reference.py writes it.\n"
+    return header + yaml.safe_dump(action, sort_keys=False, width=1000)
+
+
 def provider_tables() -> dict[str, str]:
     results = {file.stem: json.loads(file.read_bytes()) for file in (ROOT / "docs" / "support").glob("*.json")}
     return {
@@ -221,6 +233,7 @@ def filled(page: str, tables: dict[str, str]) -> str:
 
 GENERATED: dict[str, Callable[[], str]] = {
     "onnx-parity.schema.json": lambda: json.dumps(editor_schema(), indent=2, ensure_ascii=False) + "\n",
+    "enterprise/action.yml": enterprise_action,
     "docs/config.md": lambda: filled("docs/config.md", config_tables()),
     "docs/providers.md": lambda: filled("docs/providers.md", provider_tables()),
     "docs/shipping.md": lambda: filled("docs/shipping.md", shipping_tables()),

@@ -1,16 +1,22 @@
 # The Action at this commit, on its own example.
 name: Example
 
-on: pull_request
+on:
+  pull_request:
+  merge_group:
+  # These runs keep the results that pull requests start from.
+  push:
+    branches: [main]
 
 permissions: {}
 
 concurrency:
-  group: ${{ github.workflow }}-${{ github.ref }}
-  cancel-in-progress: true
+  group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.sha }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:
   parity:
+    name: Example on ${{ matrix.runtime }}
     strategy:
       fail-fast: false
       matrix:

@@ -1,4 +1,4 @@
-# Pushing a tag such as v1.2.3 publishes the images, and then moves v1 to it.
+# Pushing a tag such as v1.2.3 publishes the images. v1 moves to it once the CPU image has checked the example.
 name: Release
 
 on:
@@ -14,7 +14,7 @@ jobs:
   image:
     strategy:
       matrix:
-        flavour: [cpu, gpu, gpu-cu12]
+        flavour: [cpu]
     runs-on: ubuntu-latest
     timeout-minutes: 90
     permissions:
@@ -22,7 +22,7 @@ jobs:
       packages: write # to push the image
     env:
       FLAVOUR: ${{ matrix.flavour }}
-    steps:
+    steps: &publish
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
@@ -49,6 +49,20 @@ jobs:
             docker tag built "$name"
             docker push "$name"
           done
+
+  gpu-image:
+    strategy:
+      fail-fast: false
+      matrix:
+        flavour: [gpu, gpu-cu12]
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    permissions:
+      contents: read
+      packages: write # to push the image
+    env:
+      FLAVOUR: ${{ matrix.flavour }}
+    steps: *publish
 
   major-tag:
     needs: image

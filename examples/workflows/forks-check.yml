@@ -1,25 +1,32 @@
 # The first of two workflows for pull requests from forks. It runs their code, with no secret and no right to write.
 name: ONNX parity check
 
-on: pull_request
+on:
+  pull_request:
+  merge_group:
+  # These runs keep the results that pull requests start from.
+  push:
+    branches: [main]
 
 permissions: {}
 
 concurrency:
-  group: ${{ github.workflow }}-${{ github.ref }}
-  cancel-in-progress: true
+  group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.sha }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:
   parity:
+    name: ONNX parity check
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
       contents: read
+      pull-requests: read # for the label that accepts a regression
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-          lfs: true
+          # lfs: true   # if weights or samples are in Git LFS
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
           python-version: "3.12"

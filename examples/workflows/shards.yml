@@ -1,16 +1,22 @@
-# Splits the models over three runners, and joins their reports into one comment. Make `parity` the required check.
+# Splits the models over three runners, and joins their reports into one comment. Require the last job.
 name: ONNX parity in shards
 
-on: pull_request
+on:
+  pull_request:
+  merge_group:
+  # These runs keep the results that pull requests start from.
+  push:
+    branches: [main]
 
 permissions: {}
 
 concurrency:
-  group: ${{ github.workflow }}-${{ github.ref }}
-  cancel-in-progress: true
+  group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.sha }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:
   shard:
+    name: ONNX parity shard ${{ matrix.shard }}
     strategy:
       fail-fast: false
       matrix:
@@ -23,7 +29,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-          lfs: true
+          # lfs: true   # if weights or samples are in Git LFS
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
           python-version: "3.12"
@@ -33,6 +39,7 @@ jobs:
           install: pip install -r requirements.txt
 
   parity:
+    name: ONNX parity of all shards
     needs: shard
     # Also when a shard failed or was lost: GitHub counts a skipped job as a passing check.
     if: ${{ !cancelled() }}

@@ -13,6 +13,7 @@ concurrency:
 
 jobs:
   triage:
+    name: Label resolved issues
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:

@@ -4,15 +4,19 @@ name: ONNX parity on WebGPU and OpenVINO
 on:
   pull_request:
   merge_group:
+  # These runs keep the results that pull requests start from.
+  push:
+    branches: [main]
 
 permissions: {}
 
 concurrency:
-  group: ${{ github.workflow }}-${{ github.ref }}
-  cancel-in-progress: true
+  group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.sha }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:
   parity:
+    name: ONNX parity on WebGPU
     runs-on: ubuntu-latest
     timeout-minutes: 60
     permissions:
@@ -22,7 +26,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-          lfs: true
+          # lfs: true   # if weights or samples are in Git LFS
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
           python-version: "3.12"

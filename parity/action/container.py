@@ -1,23 +1,19 @@
 """Running the job in a container that sees the workspace, its own cache, and as little else as can be."""
 
-import contextlib
-import hashlib
 import os
-import shutil
-import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from parity.action import credentials, processes
+from parity.action import caches, credentials, processes
 from parity.action.engine import Engine, remove_container
 from parity.action.job import Job
 from parity.action.state import State
+from parity.cache import scopes
 from parity.core.event import read_event
 from parity.errors import MachineError
 from parity.providers.nvidia import gpus as nvidia
 from parity.providers.nvidia import software
 
-CACHE_DAYS = 14
 _ENGINE_FAILURES = (125, 126, 127)
 _PASSED = (
     "CI",
@@ -29,18 +25,21 @@ _PASSED = (
     "GITHUB_REF",
     "GITHUB_REPOSITORY",
     "GITHUB_SHA",
+    scopes.SIZE_VARIABLE,
 )
 _CONFINEMENT = ("--cap-drop", "ALL", "--security-opt", "no-new-privileges", "--security-opt", "label=disable")
 
 
-def run(engine: Engine, state: State, gpus: str, environ: Mapping[str, str]) -> int:
+def run(engine: Engine, state: State, job: Job, gpus: str, environ: Mapping[str, str]) -> int:
     """`gpus` is empty for none. `environ` holds no token."""
     inputs = state.inputs
     cuda = software.cuda_for(nvidia.the_driver()) if gpus else None
     flavour = f"FLAVOUR={software.EXTRAS[cuda] if cuda else 'cpu'}"
     image = inputs["image"] or engine.built_image([flavour, *inputs.lines("build-args")], environ)
-    cache = _own_cache(state.cache_root, environ)
-    job = Job.of(state, cache / "onnx-parity", gpu=bool(gpus))
+    cache = Path(job.cache).parent
+    cache.mkdir(parents=True, exist_ok=True)
+    os.utime(cache)
+    shared = _shared_results(state, environ)
     event = state.folder / "event.json"
     found = read_event(environ)
     event.write_bytes(Path(environ["GITHUB_EVENT_PATH"]).read_bytes() if found and found.payload else b"{}")
@@ -48,8 +47,9 @@ def run(engine: Engine, state: State, gpus: str, environ: Mapping[str, str]) -> 
         *(engine.program, "run", "--rm", "--init", "--name", state.folder.name, "--shm-size", "8g", *_CONFINEMENT),
         *engine.user_options(*_user(state.workspace, [state.report, state.home, cache])),
         *(engine.gpu_options(gpus) if gpus else []),
-        *_each("--volume", _mounts(state, cache, event)),
+        *_each("--volume", _mounts(state, cache, [event, *shared])),
         *_each("--env", _variables(state, cache, event, environ, shares_all_gpus=gpus == "all")),
+        *_each("--env", [f"{scopes.SHARED_VARIABLE}={each.parent}" for each in shared]),
         *("--workdir", str(state.directory), *inputs.words("container-options")),
         *("--entrypoint", "python3", image, *job.command(state.code)),
     ]
@@ -85,10 +85,10 @@ def _user(workspace: Path, writable: list[Path]) -> tuple[int, int]:
     return owner.st_uid, owner.st_gid
 
 
-def _mounts(state: State, cache: Path, event: Path) -> list[str]:
+def _mounts(state: State, cache: Path, to_read: list[Path]) -> list[str]:
     """Each at its path on the host. `.git` is read-only, as its hooks and config would run in later steps."""
     writable = [state.workspace, state.report, state.home, cache]
-    read_only = [state.code, event, *credentials.git_entries(state.workspace)]
+    read_only = [state.code, *to_read, *credentials.git_entries(state.workspace)]
     if odd := next((path for path in (*writable, *read_only) if ":" in str(path)), None):
         raise MachineError(f"{odd} cannot be mounted, as it has a colon. Rename it, or use `runtime: host`.")
     return [f"{path}:{path}" for path in writable] + [f"{path}:{path}:ro" for path in read_only]
@@ -115,20 +115,14 @@ def _variables(
     return [*(f"{name}={value}" for name, value in fixed.items()), *named]
 
 
-def _cache_name(environ: Mapping[str, str]) -> str:
-    """Code can write anything into its cache, so each pull request and each branch has its own."""
-    event = read_event(environ)
-    scope = (environ.get("GITHUB_REPOSITORY"), environ.get("GITHUB_REF"), event and event.get("pull_request", "number"))
-    return hashlib.sha256(ascii(scope).encode()).hexdigest()[:16]
-
-
-def _own_cache(root: Path, environ: Mapping[str, str]) -> Path:
-    caches = root / "containers"
-    own = caches / _cache_name(environ)
-    own.mkdir(parents=True, exist_ok=True)
-    os.utime(own)
-    for other in caches.iterdir():
-        with contextlib.suppress(OSError):
-            if other.stat().st_mtime < time.time() - CACHE_DAYS * 86400:
-                shutil.rmtree(other)
-    return own
+def _shared_results(state: State, environ: Mapping[str, str]) -> list[Path]:
+    """The base branch's, if it has any and they are not this job's own."""
+    scope = scopes.shared_scope(environ)
+    if not scope or scope == scopes.scope_of(environ):
+        return []
+    folder = caches.of_container(state.cache_root, scope) / "onnx-parity" / scope
+    return (
+        [folder]
+        if folder.is_dir() and folder.resolve() == state.cache_root.resolve() / folder.relative_to(state.cache_root)
+        else []
+    )

@@ -17,6 +17,7 @@ _CHOICES = {
     "runtime": ("auto", "container", "host"),
     "engine": ("auto", "docker", "podman"),
     "comment": ("always", "on-change", "never"),
+    "github-cache": ("auto", *_SWITCH),
     "fail-on": ("", "regression", "failure", "never"),
     "allow-missing": _SWITCH,
     "dry-run": _SWITCH,
@@ -109,7 +110,12 @@ class Inputs:
     def comment_arguments(self) -> list[str]:
         # One shard's report is a part, and must not stand for the whole.
         when = "never" if self["shard"] else self["comment"]
-        return ["comment", f"--when={when}", *self._flags("id"), *([] if self.on("review") else ["--no-review"])]
+        return [
+            "comment",
+            f"--when={when}",
+            *self._flags("id", "accept-label"),
+            *([] if self.on("review") else ["--no-review"]),
+        ]
 
     def triage_arguments(self) -> list[str]:
         switches = {"dry-run": "--dry-run", "label-comment": "--comment"}

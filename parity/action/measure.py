@@ -1,31 +1,55 @@
 """`mode: check`: choosing the GPUs and the runtime, and running the job there with no token in reach."""
 
-import subprocess
+import json
+import shutil
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from parity.action import container, credentials, processes
+from parity.action import caches, container, credentials, environments, light, processes
 from parity.action.engine import Engine, find_engine
 from parity.action.inputs import Inputs
 from parity.action.job import Job
 from parity.action.state import State
-from parity.errors import MachineError
+from parity.cache import scopes
+from parity.errors import ExitCode, MachineError, UsageError
 from parity.providers.nvidia import gpus as nvidia
 
 
 def measure(state: State, environ: Mapping[str, str]) -> int:
     """`environ` holds no token."""
-    gpus = _gpus(state.inputs["gpus"] or "auto")
-    engine, why = choose_runtime(state.inputs, environ)
+    inputs, gpus = state.inputs, _gpus(state.inputs["gpus"] or "auto")
+    engine, why = choose_runtime(inputs, environ)
+    if caches.uses_github(state, environ):
+        environ = {scopes.SIZE_VARIABLE: caches.UPLOADED_GIB, **environ}
+    own = caches.of_container(state.cache_root, scopes.scope_of(environ))
+    cache = own / "onnx-parity" if engine else state.cache_root
+    arguments = [*inputs.check_arguments(), f"--out={state.report}", f"--cache-dir={cache}"]
+    # A pull request's container may have left links in its cache, so nothing outside it writes there.
+    is_trusted = not engine or scopes.scope_of(environ) == scopes.shared_scope(environ)
+    needs = _survey(state, [*arguments, *["--no-cache"] * (not is_trusted)], environ)
+    if "code" in needs:
+        return int(needs["code"])
+    if not engine and (tools := state.folder / "tools" / "uv").is_dir():
+        shutil.copytree(tools, state.home / "uv")
+    job = Job(arguments, str(state.report), str(cache), inputs["install"], inputs["python"], bool(gpus), **needs)
     where = f"a {engine.program} container" if engine else "the job's own environment"
     print(f"Measuring in {where} ({why}), with GPUs: {gpus or 'none'}.", flush=True)
+    shared = caches.of_container(state.cache_root, scopes.shared_scope(environ) or "")
+    caches.prune(state.cache_root, [own, shared], environ)
     with credentials.hidden(state.workspace, environ):
-        return container.run(engine, state, gpus, environ) if engine else _on_host(state, gpus, environ)
+        return container.run(engine, state, job, gpus, environ) if engine else _on_host(state, job, gpus, environ)
 
 
-def _on_host(state: State, gpus: str, environ: Mapping[str, str]) -> int:
-    job = Job.of(state, state.cache_root, gpu=bool(gpus))
+def _survey(state: State, arguments: list[str], environ: Mapping[str, str]) -> dict[str, Any]:
+    file = state.folder / "survey.json"
+    if light.run(state, "parity.action.survey", [str(file), *arguments], environ) == ExitCode.USAGE:
+        raise UsageError("`onnx-parity check` does not take the input `args` or `shard`. The log says why; mend it.")
+    return dict(json.loads(file.read_bytes())) if file.exists() else {}
+
+
+def _on_host(state: State, job: Job, gpus: str, environ: Mapping[str, str]) -> int:
     chosen = {} if state.inputs["gpus"] in ("", "auto", "all") else {"CUDA_VISIBLE_DEVICES": gpus}
     with processes.no_survivors():
         command = [sys.executable, *job.command(state.code)]
@@ -60,19 +84,24 @@ def choose_runtime(inputs: Inputs, environ: Mapping[str, str]) -> tuple[Engine |
         )
     if environ.get("RUNNER_ENVIRONMENT") == "github-hosted":
         return None, "a hosted runner would build the image anew for every job"
-    if _has_torch(environ):
+    if environments.has_torch(sys.executable, environ):
         return None, "its Python has torch"
-    if _in_container():
+    if _has_made_an_environment(inputs, environ):
+        return None, "it has made an environment of its own"
+    if _in_container(environ):
         return None, "the job is in a container already"
     engine = find_engine(inputs["engine"])
     return engine, "the job's Python has no torch" if engine else "neither Docker nor Podman works here"
 
 
-def _in_container() -> bool:
-    return Path("/.dockerenv").exists() or Path("/run/.containerenv").exists()
+def _in_container(environ: Mapping[str, str]) -> bool:
+    """containerd leaves no file, but Kubernetes tells every pod where its API is."""
+    has_mark = Path("/.dockerenv").exists() or Path("/run/.containerenv").exists()
+    return has_mark or bool(environ.get("KUBERNETES_SERVICE_HOST") or environ.get("container"))
 
 
-def _has_torch(environ: Mapping[str, str]) -> bool:
-    """Asked of another process, as this one is started without the user's site folder."""
-    probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('torch'))"
-    return subprocess.run([sys.executable, "-E", "-P", "-c", probe], env=environ, check=False).returncode == 0
+def _has_made_an_environment(inputs: Inputs, environ: Mapping[str, str]) -> bool:
+    """In an earlier step. Its interpreter is the host's, and would not run in a container."""
+    folder = Path(environ.get("GITHUB_WORKSPACE") or ".", inputs["working-directory"])
+    given = inputs["python"] and (folder / Path(inputs["python"]).expanduser()).exists()
+    return bool(given) or (folder / ".venv" / "pyvenv.cfg").exists()

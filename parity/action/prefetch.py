@@ -12,22 +12,26 @@ from parity.errors import ParityError
 from parity.github.workflow import log
 
 
-def prefetch(workspace: Path, base: str | None, environ: Mapping[str, str], git_env: Mapping[str, str]) -> None:
-    """Leaves in `.git` all that `find_revisions` and `write_tree` will need. `git_env` carries the credentials.
+def prefetch(workspace: Path, base: str | None, environ: Mapping[str, str], git_env: Mapping[str, str]) -> str | None:
+    """Leaves in `.git` all that `find_revisions` and `write_tree` will need, and returns the base's commit.
 
-    A base that cannot be had is only logged: the check meets the same problem, and puts it in the report.
+    `git_env` carries the credentials. A base that cannot be had is only logged: the check meets the same problem, and
+    puts it in the report.
     """
     try:
-        problem = _fetch(workspace, base, environ, git_env)
+        commit, problem = _fetch(workspace, base, environ, git_env)
     except (ParityError, OSError) as error:
-        problem = str(error)
+        commit, problem = None, str(error)
     if problem:
         log(f"the base was not fetched. {problem}")
+    return commit
 
 
-def _fetch(workspace: Path, base: str | None, environ: Mapping[str, str], git_env: Mapping[str, str]) -> str | None:
+def _fetch(
+    workspace: Path, base: str | None, environ: Mapping[str, str], git_env: Mapping[str, str]
+) -> tuple[str | None, str | None]:
     if not (root := repository_root(workspace)):
-        return None
+        return None, None
     git = Git.of(root, git_env)
     # A persistent runner keeps remote-tracking branches from earlier jobs.
     if ref := moving_ref(git, base, environ):
@@ -37,4 +41,4 @@ def _fetch(workspace: Path, base: str | None, environ: Mapping[str, str], git_en
         # Writing the tree once draws in LFS content, submodule commits and the blobs of a partial clone.
         with tempfile.TemporaryDirectory(prefix="onnx-parity-base-", dir=environ.get("RUNNER_TEMP") or None) as folder:
             write_tree(root, revisions.base.sha, Path(folder), git_env)
-    return revisions.problem
+    return revisions.base.sha if revisions.base else None, revisions.problem

@@ -5,12 +5,13 @@ import shutil
 import tempfile
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from parity.action.inputs import Inputs
+from parity.action.leg import Leg
 from parity.errors import UsageError
 
 ACTION_ROOT = Path(__file__).resolve().parents[2]
@@ -42,6 +43,7 @@ class State:
             "workspace": str(workspace),
             "directory": str(directory),
             "withheld": withheld,
+            "leg": asdict(Leg.of(environ, has_id=bool(inputs["id"]))),
         }
         (state.folder / "state.json").write_text(json.dumps(saved))
         state.report.mkdir()
@@ -52,6 +54,20 @@ class State:
     @property
     def inputs(self) -> Inputs:
         return Inputs(self._saved["inputs"])
+
+    @property
+    def leg(self) -> Leg:
+        return Leg(**self._saved["leg"])
+
+    @property
+    def artifact_name(self) -> str:
+        """The first leg of a matrix has the plain name, which another workflow may download."""
+        name = self.inputs.artifact_name
+        return (
+            f"{name}-{self.leg.index}"
+            if name and self.leg.index and not (self.inputs["shard"] or self.inputs["id"])
+            else name
+        )
 
     @property
     def workspace(self) -> Path:
@@ -94,7 +110,7 @@ class State:
 
     def tidy(self) -> None:
         """The report stays for later steps. The runner empties its temporary folder after the job."""
-        for folder in (self.code, self.libraries, self.home):
+        for folder in (self.code, self.libraries, self.home, self.folder / "tools"):
             shutil.rmtree(folder, ignore_errors=True)
 
     @cached_property

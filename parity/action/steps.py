@@ -4,12 +4,13 @@ import argparse
 import glob
 import json
 import os
-import sys
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from parity.action import container, credentials, libraries, outcome, processes
+from parity.action import caches, container, credentials, libraries, light, outcome, processes
 from parity.action.inputs import Inputs
+from parity.action.installer import Installer
 from parity.action.job import Job
 from parity.action.measure import measure as measure_models
 from parity.action.prefetch import prefetch
@@ -51,13 +52,15 @@ def prepare(environ: Environ) -> int:
         raise UsageError(f"`{refused[0]}` holds a GitHub token or commands the runner. Take it out of the input `env`.")
     state = State.create(environ, inputs, withheld)
     Workflow(environ).set_outputs(
-        {"state": state.folder, "report-dir": state.report, "artifact-name": inputs.artifact_name}
+        {"state": state.folder, "report-dir": state.report, "artifact-name": state.artifact_name}
     )
     # Apart from the job's Python, which the `install` commands may change.
-    if libraries.missing(light := libraries.requirements()):
-        libraries.install(light, clean, target=state.libraries)
+    if libraries.missing(wanted := libraries.requirements()):
+        libraries.install_apart(wanted, Installer(clean, state.folder / "tools"), state.libraries)
     if inputs["mode"] == "check" and (root := repository_root(state.directory)):
-        prefetch(state.directory, inputs["base"] or None, environ, credentials.git_environment(root, token, environ))
+        git_env = credentials.git_environment(root, token, environ)
+        base = prefetch(state.directory, inputs["base"] or None, environ, git_env)
+        Workflow(environ).set_outputs(caches.github_outputs(state, environ, base))
     return ExitCode.PASS
 
 
@@ -72,12 +75,19 @@ def measure(environ: Environ) -> int:
             if state.inputs["mode"] == "check":
                 code = measure_models(state, clean)
             else:
-                code = _light(state, ["merge", f"--out={state.report}", *_reports(state)], clean)
-        code = outcome.settle(state.report, code)
+                code = light.run(state, "parity", ["merge", f"--out={state.report}", *_reports(state)], clean)
+        code = outcome.settle(state.report, code, environ=environ)
+    except KeyboardInterrupt:
+        workflow.set_outputs({"code": int(outcome.settle(state.report, ExitCode.INTERRUPTED, outcome.CANCELLED))})
+        raise
     except (ParityError, OSError) as error:
         workflow.say("error", str(error))
         code = outcome.settle(state.report, _exit_code(error), str(error))
     workflow.set_outputs({"code": int(code)})
+    if state.artifact_name and not state.inputs["shard"] and (state.report / "report.html").is_file():
+        # An artifact that is not zipped takes its file's name.
+        page = shutil.copyfile(state.report / "report.html", state.folder / f"{state.artifact_name}.html")
+        workflow.set_outputs({"page": page, "page-name": page.name})
     try:
         outcome.copy_out(state.report, state.directory / "parity-report")
     except OSError as error:
@@ -89,16 +99,23 @@ def publish(environ: Environ) -> int:
     state, workflow = _state(environ), Workflow(environ)
     inputs = state.inputs
     if inputs["mode"] == "triage":
-        return _light(state, inputs.triage_arguments(), environ)
+        return light.run(state, "parity", inputs.triage_arguments(), environ)
     if inputs["mode"] == "comment":
         reports, gate = _reports(state), int(ExitCode.PASS)
         if len(reports) > 1:
             raise UsageError(f"`reports` matches {len(reports)} files. Name one, or join them with `mode: merge`.")
     else:
-        reports, gate = [str(state.report / "report.json")], int(environ.get("PARITY_CODE") or ExitCode.MACHINE)
+        # With no code, the step before was killed.
+        gate = int(environ.get("PARITY_CODE") or outcome.settle(state.report, ExitCode.INTERRUPTED, outcome.CANCELLED))
+        reports = [str(state.report / "report.json")]
     workflow.set_outputs({"report": reports[0]})
-    link = [f"--artifact-url={url}"] if (url := environ.get("PARITY_ARTIFACT_URL")) else []
-    posted = _light(state, [*inputs.comment_arguments(), *link, reports[0]], environ)
+    links = {"artifact-url": environ.get("PARITY_ARTIFACT_URL"), "html-url": environ.get("PARITY_HTML_URL")}
+    flags = [*state.leg.comment_arguments(), *(f"--{name}={url}" for name, url in links.items() if url)]
+    # Only that command can see the label that accepts a failure.
+    flags += ["--gate"] * (gate == ExitCode.FAIL)
+    posted = light.run(state, "parity", [*inputs.comment_arguments(), *flags, reports[0]], environ)
+    if gate == ExitCode.FAIL and posted == ExitCode.PASS:
+        return posted
     if gate:
         print("The parity check failed. The job summary has the report.")
     return gate or posted
@@ -115,13 +132,6 @@ def _state(environ: Environ) -> State:
     if not (folder := environ.get("PARITY_STATE")):
         raise UsageError("PARITY_STATE is not set. Set it to the `state` output of the step `prepare`.")
     return State(Path(folder))
-
-
-def _light(state: State, arguments: list[str], environ: Environ) -> int:
-    """Runs a command that needs no torch. Nothing in the workspace is on its import path."""
-    variables = {name: value for name, value in environ.items() if not name.startswith("PYTHON")}
-    variables["PYTHONPATH"] = f"{state.code}{os.pathsep}{state.libraries}"
-    return processes.run([sys.executable, "-s", "-P", "-m", "parity", *arguments], state.directory, variables)
 
 
 def _reports(state: State) -> list[str]:

@@ -12,13 +12,17 @@ _DECLARE_PACKAGES = (
 )
 
 
-def changed_package_files(checkout: Path, commit: str) -> list[str]:
+def changed_files(checkout: Path, commit: str) -> list[str]:
     """Between the commit and the working tree. Raises GitFailed."""
-    changed = Git.of(checkout).entries("diff", "--name-only", "--no-renames", "--no-ext-diff", "-z", commit, "--")
-    return [path for path in changed if _declares_packages(PurePosixPath(path.lower()))]
+    return Git.of(checkout).entries("diff", "--name-only", "--no-renames", "--no-ext-diff", "-z", commit, "--")
 
 
-def _declares_packages(path: PurePosixPath) -> bool:
+def changed_package_files(checkout: Path, commit: str) -> list[str]:
+    return list(filter(declares_packages, changed_files(checkout, commit)))
+
+
+def declares_packages(name: str) -> bool:
+    path = PurePosixPath(name.lower())
     in_folder = "requirements" in path.parts[:-1] and path.suffix in (".txt", ".in")
     return in_folder or any(fnmatch(path.name, pattern) for pattern in _DECLARE_PACKAGES)
 

@@ -14,11 +14,9 @@ from typing import Any, TypeVar
 import pydantic_core
 from pydantic import TypeAdapter
 
-from parity.errors import UsageError
+from parity.cache import scopes
 
 T = TypeVar("T")
-SIZE_VARIABLE = "ONNX_PARITY_CACHE_GIB"
-DEFAULT_GIB = 10
 _INDEX = "entry.json"
 _ABANDONED_SECONDS = 3600
 
@@ -31,39 +29,21 @@ def default_folder(environ: Mapping[str, str]) -> Path:
     return Path(environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "onnx-parity"
 
 
-def scope_of(environ: Mapping[str, str]) -> str:
-    """Each pull request and branch has a cache of its own, as its code could write anything there."""
-    names = ("GITHUB_REPOSITORY", "GITHUB_REF", "GITHUB_HEAD_REF")
-    scope = environ.get("ONNX_PARITY_CACHE_SCOPE") or "".join(f"{environ.get(name, '')}\n" for name in names).strip()
-    return f"scope-{key_of(scope)[:16]}" if scope else "scope-local"
-
-
-def size_limit(environ: Mapping[str, str]) -> float:
-    """In bytes."""
-    try:
-        return float(environ.get(SIZE_VARIABLE) or DEFAULT_GIB) * 2**30
-    except ValueError:
-        raise UsageError(f"{SIZE_VARIABLE} is `{environ[SIZE_VARIABLE]}`. Set it to a number of GiB.") from None
-
-
 class Cache:
     """Never fails a run: what cannot be read is recomputed, and what cannot be written is not kept."""
 
-    def __init__(self, folder: Path, scope: str, limit: float, base_scope: str | None = None) -> None:
-        self._folder, self._limit, self._base_scope = folder, limit, base_scope or scope
+    def __init__(self, folder: Path, scope: str, limit: float, shared: Path | None = None) -> None:
+        """`shared` is another scope's folder, which is read where this one has no entry, and never written."""
+        self._folder, self._limit = folder, limit
         self._entries = folder / scope / "entries"
         self._engines = folder / scope / "engines"
+        self._shared = shared if shared != folder / scope else None
 
     @classmethod
     def of(cls, folder: Path, environ: Mapping[str, str]) -> "Cache":
-        branch = environ.get("GITHUB_BASE_REF")
-        pushed = {"GITHUB_REPOSITORY": environ.get("GITHUB_REPOSITORY", ""), "GITHUB_REF": f"refs/heads/{branch}"}
-        return cls(folder, scope_of(environ), size_limit(environ), scope_of(pushed) if branch else None)
-
-    @property
-    def of_base_branch(self) -> "Cache":
-        """For a pull request: what pushes to its base branch stored. That code was merged, so it may be read."""
-        return Cache(self._folder, self._base_scope, self._limit)
+        scope = scopes.shared_scope(environ)
+        shared = Path(environ.get(scopes.SHARED_VARIABLE) or folder, scope) if scope else None
+        return cls(folder, scopes.scope_of(environ), scopes.size_limit(environ), shared)
 
     def engine_folder(self, key: str) -> Path:
         with contextlib.suppress(OSError):
@@ -81,13 +61,15 @@ class Cache:
         """Copies the entry's files. A damaged entry leaves nothing behind."""
         draft = into.with_name(f".{uuid.uuid4().hex}")
         try:
+            entry = self._entry(key)
             digests = self._index(key)["files"]
-            if any(_copy(self._entries / key / name, draft / name) != digest for name, digest in digests.items()):
+            if any(_copy(entry / name, draft / name) != digest for name, digest in digests.items()):
                 return False
             for name in digests:
                 (into / name).parent.mkdir(parents=True, exist_ok=True)
                 (draft / name).replace(into / name)
-            os.utime(self._entries / key)
+            if entry.parent == self._entries:
+                os.utime(entry)
         except (OSError, ValueError, KeyError, TypeError):
             return False
         finally:
@@ -112,9 +94,10 @@ class Cache:
             shutil.rmtree(draft, ignore_errors=True)
 
     def trim(self) -> None:
-        """Drops what was used least recently, in every scope, until the folder is within its limit."""
+        """Drops what was used least recently, in every scope but the shared one, until those are within the limit."""
         found = []
-        for entry in [*self._folder.glob("scope-*/entries/*"), *self._folder.glob("scope-*/engines/*")]:
+        entries = [*self._folder.glob("scope-*/entries/*"), *self._folder.glob("scope-*/engines/*")]
+        for entry in (each for each in entries if each.parents[1] != self._shared):
             with contextlib.suppress(OSError):
                 used = entry.stat().st_mtime
                 if not entry.name.startswith("."):
@@ -127,8 +110,12 @@ class Cache:
             if total > self._limit:
                 _discard(entry)
 
+    def _entry(self, key: str) -> Path:
+        own = self._entries / key
+        return own if own.exists() or not self._shared else self._shared / "entries" / key
+
     def _index(self, key: str) -> dict[str, Any]:
-        index: dict[str, Any] = dict(json.loads((self._entries / key / _INDEX).read_bytes()))
+        index: dict[str, Any] = dict(json.loads((self._entry(key) / _INDEX).read_bytes()))
         if index.pop("check") != key_of(key, index) or any(".." in n or n.startswith("/") for n in index["files"]):
             raise ValueError("damaged entry")
         return index

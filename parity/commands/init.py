@@ -4,6 +4,7 @@ import argparse
 import math
 import os
 import re
+import shlex
 import sys
 import tomllib
 from pathlib import Path
@@ -12,6 +13,7 @@ import jinja2
 import yaml
 
 from parity.baseline.commits import repository_root
+from parity.baseline.git import Git
 from parity.config.load import find_config, spec_from
 from parity.config.paths import check_files
 from parity.config.project import Declared
@@ -19,6 +21,12 @@ from parity.config.schema import is_onnx_file
 from parity.core.files import write_atomically
 from parity.errors import ExitCode, UsageError
 
+_BY_LOCK_FILE = {
+    "uv.lock": "pip install uv && uv sync --locked",
+    "poetry.lock": "pip install poetry && poetry install",
+    "pdm.lock": "pip install pdm && pdm sync",
+    "Pipfile.lock": "pip install pipenv && pipenv sync",
+}
 _EXAMPLE = "`onnx-parity init model.py:build --shape 1,3,224,224` or `onnx-parity init model.onnx`"
 
 
@@ -47,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
         print(f"Kept {os.path.relpath(kept)}, which exists.")
     else:
         python = f"{sys.version_info.major}.{sys.version_info.minor}"
-        _write(workflow, "workflow.yml.j2", python=python, inputs=_action_inputs(declared, root))
+        _write(workflow, "workflow.yml.j2", python=python, inputs=_action_inputs(declared, root), **_of_git(root))
     _write(config, "onnx-parity.yml.j2", name=declared.name, spec=declared.spec, axes=declared.spec.axes)
     print("Next, run `onnx-parity check`. Then commit both files and open a pull request.")
     return ExitCode.PASS
@@ -94,9 +102,21 @@ def _action_inputs(declared: Declared, root: Path) -> dict[str, str]:
 
 def _install_command(project: Path, working_directory: Path) -> str | None:
     up = Path(os.path.relpath(project, working_directory))
+    if command := next((command for lock, command in _BY_LOCK_FILE.items() if (project / lock).is_file()), None):
+        return command if project == working_directory else f"cd {shlex.quote(str(up))} && {command}"
     if (project / "requirements.txt").is_file():
         return f"pip install -r {up / 'requirements.txt'}"
+    if conda := next(iter(sorted(project.glob("environment.y*ml"))), None):
+        return f"conda env create --file {up / conda.name} --prefix {up / '.conda'}"
     return f"pip install -e {up}" if _is_package(project) else None
+
+
+def _of_git(root: Path) -> dict[str, object]:
+    git = Git.of(root)
+    remote = (git.ask("symbolic-ref", "--short", "refs/remotes/origin/HEAD") or "").partition("/")[2]
+    usual = (name for name in ("main", "master") if git.commit(f"refs/heads/{name}"))
+    has_lfs = git.ask("ls-files", "--cached", "--others", "--exclude-standard", ":(attr:filter=lfs)")
+    return {"branch": remote or next(usual, "main"), "lfs": bool(has_lfs)}
 
 
 def _is_package(folder: Path) -> bool:

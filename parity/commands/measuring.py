@@ -12,6 +12,7 @@ from parity.cache import store
 from parity.config.project import Declared
 from parity.core.precisions import PRECISIONS
 from parity.core.providers import PROVIDERS
+from parity.core.report import Report
 from parity.core.words import listed
 from parity.errors import ExitCode
 from parity.providers import installed
@@ -64,9 +65,6 @@ def measure_and_report(
     args: argparse.Namespace, models: Mapping[str, Declared], base: "BaseRequest | None", facts: Mapping[str, Any]
 ) -> int:
     """`facts` are fields of the report."""
-    from parity import gate
-    from parity.report import terminal
-    from parity.report.folder import write_report
     from parity.run import matrix
     from parity.run.plan import Options
 
@@ -76,13 +74,25 @@ def measure_and_report(
     )
     with stopping_once_on_a_signal():
         report = matrix.run(models, options, base)
-        gating = {"fail_on": args.fail_on or ("regression" if base else "failure"), "allow_missing": args.allow_missing}
-        report = gate.decided(report.model_copy(update={**facts, **gating}))
-        try:
-            write_report(report, args.out)
-        finally:
-            terminal.show(report)
-    return ExitCode.INTERRUPTED if matrix.INTERRUPTED in report.incomplete else gate.exit_code(report)
+        code = finish(args, report, facts)
+    return ExitCode.INTERRUPTED if matrix.INTERRUPTED in report.incomplete else code
+
+
+def finish(args: argparse.Namespace, report: Report, facts: Mapping[str, Any]) -> int:
+    """Decides the verdict, and writes and shows the report."""
+    from parity import gate
+    from parity.report import terminal
+    from parity.report.folder import write_report
+
+    fail_on = args.fail_on or ("regression" if "base" in facts else "failure")
+    notices = [*facts.get("notices", []), *report.notices]
+    settled = {**facts, "fail_on": fail_on, "allow_missing": args.allow_missing, "notices": notices}
+    report = gate.decided(report.model_copy(update=settled))
+    try:
+        write_report(report, args.out)
+    finally:
+        terminal.show(report)
+    return gate.exit_code(report)
 
 
 @contextlib.contextmanager

@@ -7,6 +7,8 @@ from parity.core.report import VIEWS, Finding, Output, Score
 from parity.core.words import scores
 
 _LARGEST_DROP = 1e300
+_FAR = 3
+"""In budgets: an error on a sample that is worth a warning, whatever the score."""
 _ROUNDING = 1e-9
 
 
@@ -18,6 +20,11 @@ def with_score(verdict: Verdict, score: Score) -> Verdict:
     before, after = scores(score.reference, score.value)
     said = f"`{score.function}` scores {after}, against {before} for the reference"
     if score.decides and all(each.kind in VIEWS for each in verdict.findings):
+        if any(max(each.sizes.values()) > _FAR * each.limit > 0 for each in verdict.findings if each.kind == "whole"):
+            far = f"Only `{score.function}` passes this, so see that it covers such inputs: {verdict.reason}"
+            verdict = replace(
+                verdict, warnings=[*verdict.warnings, *[far] * (score.drop <= score.max_drop + _ROUNDING)]
+            )
         outputs = list(map(_without_budget, verdict.outputs))
         reason = f"{said}, within the `max_drop` of {score.max_drop:g}."
         verdict = replace(verdict, status="pass", reason=reason, outputs=outputs, findings=[], failed_samples=[])

@@ -73,7 +73,17 @@ def spec_from(values: Mapping[str, object]) -> ModelSpec:
 def select(
     project: Project, *, models: Sequence[str], providers: Sequence[str] | None, precisions: Sequence[str] | None
 ) -> Project:
-    """Applies `--model`, `--providers` and `--precisions`, and checks the files of the models that are left."""
+    """`narrowed`, having checked the files of the models that are left."""
+    chosen = narrowed(project, models=models, providers=providers, precisions=precisions)
+    for declared in chosen.models.values():
+        check_files(declared)
+    return chosen
+
+
+def narrowed(
+    project: Project, *, models: Sequence[str], providers: Sequence[str] | None, precisions: Sequence[str] | None
+) -> Project:
+    """Applies `--model`, `--providers` and `--precisions`."""
     lists = {
         "providers": _flag("--providers", providers, provider_name),
         "precisions": _flag("--precisions", precisions, precision_name),
@@ -91,8 +101,6 @@ def select(
             f"{project.file}: the matrix has up to {cells:,} cells, past the limit of {MAX_CELLS:,}. "
             "Narrow it with --model, --providers or --precisions, or split the config."
         )
-    for declared in chosen.values():
-        check_files(declared)
     return project.model_copy(update={"models": chosen})
 
 

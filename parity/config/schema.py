@@ -220,6 +220,9 @@ class Settings(Section):
     """Whether to look for an input that breaks the graph, or how many further inputs to try."""
     limits: Limits = Limits()
     """How far a pull request may move the size, the latency and the interface from the base's."""
+    paths: list[str] | None = Field(None, min_length=1)
+    """Files, folders or globs. With a base, a model is measured only if one of these changed, or a file that it names,
+    the config or the dependencies."""
     overrides: list[Override] = []
     """Settings for some cells only. A model's own come after those of the top level."""
 

@@ -168,6 +168,12 @@ def _search(node: Node) -> Node:
     return Node(word in ("true", "yes", "on"), node.line)
 
 
+def _watched(node: Node) -> Node:
+    if node.text().startswith("!"):
+        raise Mistake(node.line, "`paths` cannot leave files out with `!`. List what the model does depend on.")
+    return values.path(node)
+
+
 def _metric(node: Node) -> Node:
     """The function may stand alone."""
     given = node if isinstance(node.value, dict) else Node({"function": node}, node.line)
@@ -269,6 +275,7 @@ _READERS: dict[str, Reader] = {
     "calibration": values.function,
     "carry": _carry,
     "search": _search,
+    "paths": values.distinct(_watched),
     "metric": _metric,
     "function": values.function,
     "max_drop": _max_drop,

@@ -360,6 +360,12 @@ class Report(Record):
     notices: list[Notice] = []
     incomplete: list[str] = []
     """Why this report does not cover all that was asked, such as a missing shard. Never a pass."""
+    untouched: list[str] = []
+    """The models that were not measured, as nothing under their `paths` changed."""
+    accepted: str | None = None
+    """The pull request's label by which a maintainer lets its failures through. Only `comment` sets it."""
+    config: str | None = None
+    """Its path in the repository."""
     shard: Shard | None = None
     command: list[str] = ["onnx-parity", "check"]
     """How to run this again, before `--providers`, `--precisions` and `--model`. Empty for the Python API."""

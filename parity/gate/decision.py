@@ -6,7 +6,7 @@ from parity.errors import ExitCode
 
 def blocks(cell: Cell, report: Report) -> bool:
     """Whether this cell fails the gate. Only a failure that is shown to be old, or declared, is let through."""
-    if report.fail_on == "never" or is_known(cell):
+    if report.fail_on == "never" or is_known(cell) or (report.accepted and not cell.unfinished):
         return False
     if cell.failing:
         return report.fail_on == "failure" or cell.change != "unchanged"
@@ -29,7 +29,7 @@ def all_skipped(report: Report) -> bool:
 
 def passed_limits(report: Report) -> list[Notice]:
     """Those that fail the gate."""
-    return [notice for notice in report.notices if notice.gates and report.fail_on != "never"]
+    return [notice for notice in report.notices if notice.gates and report.fail_on != "never" and not report.accepted]
 
 
 def missing(cell: Cell, report: Report) -> bool:
@@ -47,6 +47,13 @@ def exit_code(report: Report) -> ExitCode:
 def decided(report: Report) -> Report:
     """The report with the verdict that its cells call for."""
     return report.model_copy(update={"verdict": "pass" if exit_code(report) == ExitCode.PASS else "fail"})
+
+
+def accepted(report: Report, label: str | None) -> Report:
+    """The label changes only a report that it turns into a pass: what was not checked cannot be accepted."""
+    plain = reconciled(report.model_copy(update={"accepted": None}))
+    with_label = decided(plain.model_copy(update={"accepted": label}))
+    return with_label if (plain.verdict, with_label.verdict) == ("fail", "pass") else plain
 
 
 def reconciled(report: Report) -> Report:

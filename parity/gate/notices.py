@@ -33,6 +33,9 @@ def config_notices(head: Project, base: Project, *, selected: Collection[str] | 
             notices += [Notice(kind="removed", model=name, text=f"`{name}` {text}.") for text in removed]
             loosened = (*_loosened_cells(new, old), *_dropped_sizes(new.spec, old.spec), *_narrowed_inputs(new, old))
             notices += [Notice(kind="loosened", model=name, text=f"`{name}` {text}.") for text in loosened]
+            if new.spec.paths and (not old.spec.paths or set(old.spec.paths) - set(new.spec.paths)):
+                text = f"`{name}` will be measured only when {quoted(new.spec.paths, 6)} changes."
+                notices.append(Notice(kind="loosened", model=name, text=text))
             if new.spec.seed != old.spec.seed:
                 notices.append(
                     Notice(kind="other", model=name, text=f"`{name}` has another `seed`, and so other inputs.")

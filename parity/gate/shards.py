@@ -29,6 +29,7 @@ def merge(reports: Mapping[str, Report], problems: Iterable[str] = ()) -> tuple[
         "cells": cells,
         "notices": sorted(notices.values(), key=lambda each: place.get(each.model or "", -1)),
         "incomplete": list(dict.fromkeys(incomplete)),
+        "untouched": list(dict.fromkeys(name for shard in shards for name in shard.untouched)),
         "shard": None,
         "environment": _environment([shard.environment for shard in shards]),
         "seconds": max(shard.seconds for shard in shards),
@@ -87,7 +88,7 @@ def _holes(shards: list[Report], cells: list[Cell]) -> list[str]:
         indexes = [str(i) for i in range(1, min(plan.count, len(present) + 10) + 1) if i not in present]
         subject = f"Shard {indexes[0]}" if lacking == 1 else f"Shards {_listed(indexes, lacking)}"
         holes.append(f"{subject} of {plan.count} {'is' if lacking == 1 else 'are'} missing. See why the job failed.")
-    measured = {cell.model for cell in cells}
+    measured = {cell.model for cell in cells} | {name for each in shards for name in each.untouched}
     if absent := [f"`{model}`" for model in plan.models if model not in measured]:
         holes.append(f"No shard has results for {_listed(absent)}.")
     return holes

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from parity.errors import GitHubError
 from parity.github.client import Json, Rejected
-from parity.github.markers import Marked, marked, ours
+from parity.github.markers import Marked, Sender, marked, ours
 from parity.github.target import PullRequest, Run
 
 TEXT_LIMIT = 65_000
@@ -16,7 +16,7 @@ TEXT_LIMIT = 65_000
 @dataclass(frozen=True)
 class Comment:
     pull: PullRequest
-    run_id: str
+    sender: Sender
     run: Run
 
     def find(self) -> Marked | None:
@@ -62,7 +62,7 @@ class Comment:
         return earlier
 
     def _all(self) -> Iterator[Marked]:
-        return ours(self.pull.client, self.pull.client.items(self._path), self.run_id)
+        return ours(self.pull.client, self.pull.client.items(self._path), self.sender)
 
     def _body(self, text: str) -> Json:
         return {"body": marked(text, **self._notes)}
@@ -73,7 +73,7 @@ class Comment:
 
     @property
     def _notes(self) -> dict[str, str]:
-        return {"id": self.run_id, "commit": self.run.commit, "run": str(self.run.number)}
+        return {**self.sender.notes, "commit": self.run.commit, "run": str(self.run.number)}
 
     @property
     def _path(self) -> str:

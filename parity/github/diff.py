@@ -25,9 +25,19 @@ class Diff:
         if not (file := self._files.get(path)):
             return None
         position = self._in_head(file, line)
-        hunks = _HUNK.findall(str(file.get("patch") or ""))
-        shown = (range(int(start), int(start) + int(count or 1)) for start, count in hunks)
-        return position if position and any(position in hunk for hunk in shown) else None
+        return position if position and self.shows(path, position) else None
+
+    def shows(self, path: str, line: int) -> bool:
+        """`line` is of the head commit."""
+        hunks = _HUNK.findall(str(self._files.get(path, {}).get("patch") or ""))
+        return any(line in range(int(start), int(start) + int(count or 1)) for start, count in hunks)
+
+    def content(self, path: str) -> bytes | None:
+        """In the head commit, of a file that the pull request changes."""
+        try:
+            return base64.b64decode(self._pull.client.get(f"/git/blobs/{self._files[path]['sha']}")["content"])
+        except (Rejected, KeyError, ValueError):
+            return None
 
     @cached_property
     def _files(self) -> dict[str, Json]:
@@ -40,9 +50,7 @@ class Diff:
         measured, blob = self._measured(file["filename"]), file.get("sha")
         if measured is None or not blob or blob == _blob_id(measured):
             return line
-        try:
-            head = base64.b64decode(self._pull.client.get(f"/git/blobs/{blob}")["content"])
-        except (Rejected, KeyError, ValueError):
+        if (head := self.content(file["filename"])) is None:
             return line
         matcher = difflib.SequenceMatcher(None, measured.splitlines(), head.splitlines(), autojunk=False)
         blocks = matcher.get_matching_blocks()

@@ -22,11 +22,16 @@ class Finding:
     """The same in a later run, although the line may have moved."""
 
 
-def findings(report: Report) -> list[Finding]:
-    """One for each model and line, the most urgent first."""
+def broken_here(report: Report) -> list[Cell]:
+    """The failing cells that are not shown to be old, or declared."""
+    return [cell for cell in report.cells if cell.failing and cell.change != "unchanged" and not gate.is_known(cell)]
+
+
+def findings(report: Report, cells: list[Cell] | None = None) -> list[Finding]:
+    """One for each model and line, the most urgent first. By default, of all cells."""
     found: dict[tuple[str, str, int], Finding] = {}
     keys: Counter[str] = Counter()
-    for cell in (cell for cause in causes(report.cells, report) for cell in cause.cells):
+    for cell in (cell for cause in causes(report.cells if cells is None else cells, report) for cell in cause.cells):
         for (path, line), culprit in _places(cell).items():
             if (known := found.get((cell.model, path, line))) is None:
                 key = digest(cell.model, path, culprit.module, culprit.op)

@@ -26,11 +26,30 @@ class PullRequest:
         self.number = number
 
     @cached_property
+    def _now(self) -> Json:
+        with contextlib.suppress(Rejected):
+            return self.client.get(f"/pulls/{self.number}")
+        return {}
+
+    @property
     def head(self) -> str:
         """The head commit now, which may be newer than the event's. Empty where GitHub will not say."""
-        with contextlib.suppress(Rejected):
-            return _commit(field(self.client.get(f"/pulls/{self.number}"), "head", "sha"))
-        return ""
+        return _commit(field(self._now, "head", "sha"))
+
+    @property
+    def labels(self) -> list[str] | None:
+        """Those that it has now: a rerun's event is as old as the first run. None where GitHub will not say."""
+        return label_names(self._now.get("labels"))
+
+
+def label_names(labels: object) -> list[str] | None:
+    return [str(field(each, "name")) for each in labels] if isinstance(labels, list) else None
+
+
+def queued_number(event: Event) -> int:
+    """The pull request that a merge queue's run is for, or 0."""
+    found = re.search(r"/pr-(\d+)-\w+$", event.text("merge_group", "head_ref") or "")
+    return _whole(found and found[1])
 
 
 def field(reply: Json, *keys: str) -> object:

@@ -44,7 +44,7 @@ if TYPE_CHECKING:
 
 _NO_PART_IN_AN_EXPORT = {
     *("providers", "provider_options", "precisions", "outputs", "keep_fp32", "disabled_optimizers", "overrides"),
-    *("timeout", "diagnosis_timeout", "memory_limit", "pictures", "search", "metric", "limits"),
+    *("timeout", "diagnosis_timeout", "memory_limit", "pictures", "search", "metric", "limits", "paths"),
 }
 """Every other key is in the export's cache key, and so is any that is added."""
 _MOST_NICE = 12

@@ -15,7 +15,7 @@ from parity.core.failures import Failure
 from parity.core.sources import describe
 from parity.core.words import quoted
 from parity.model import user_code
-from parity.model.calls import Call, save_call
+from parity.model.calls import Call, load_call, save_call
 from parity.model.loaded import loaded
 from parity.model.requests import ContinueMetric, Scored, ScoreReference
 from parity.model.subject import seed_everything
@@ -69,12 +69,15 @@ def _of_graph(call: Call) -> Arrays:
 
 def _score(target: str, run: Callable[[Call], Arrays]) -> float | None:
     model, one_at_a_time = loaded(), threading.Lock()
-    subject = model.subject
+    subject, names, example = model.subject, model.inputs.names, load_call(model.inputs.folder / "0")
 
     def predict(sample: Any) -> dict[str, Any]:
-        call = subject.parameters.call_with(sample)
-        if (names := [leaf.name for leaf in call.leaves()]) and set(names) != set(model.inputs.names):
-            raise _failure(target, f"gives `predict` {quoted(names, 8)}, not {quoted(model.inputs.names, 8)}")
+        given = {leaf.name: leaf.value for leaf in subject.parameters.call_with(sample).leaves()}
+        if not isinstance(sample, Mapping) and len(given) == len(names):
+            given = dict(zip(names, given.values(), strict=True))
+        if missing := [name for name in names if name not in (*given, *model.inputs.constants)]:
+            raise _failure(target, f"calls `predict` without {quoted(missing, 8)}. Pass what a sample holds")
+        call = example.filled(given)
         with one_at_a_time:
             return {name: subject.tensor(_as_in_pytorch(each, name)) for name, each in run(call).items()}
 

@@ -64,6 +64,10 @@ def headline(report: Report) -> Headline:
         return Headline("bad", ", ".join([*parts, *limits]))
     kinds = {each.kind for each in report.notices}
     caveats = gaps + [words for kind, words in (_WEAKENED | _OF_THE_FILE).items() if kind in kinds]
+    if report.accepted:
+        return Headline("caution", f"{', '.join(failures + caveats)} (accepted by a label)")
+    if report.untouched and not report.cells:
+        return Headline("good", "no model is touched")
     gating = report.model_copy(update={"fail_on": "regression"})
     if any(gate.blocks(cell, gating) for cell in report.cells):
         return Headline("caution", f"{', '.join(failures + caveats)} (not blocking: fail-on is never)")
@@ -116,7 +120,8 @@ def byline(report: Report) -> str:
     parts = [
         _revisions(report),
         f"shard {report.shard.index} of {report.shard.count}" if report.shard else "",
-        f"{counted(len(report.cells), 'cell')}: {tally}" if tally else "no cells",
+        f"{counted(len(report.cells), 'cell')}: {tally}" if tally else "" if report.untouched else "no cells",
+        f"{counted(len(report.untouched), 'model')} untouched" if report.untouched else "",
         f"{searched:,} searched" if searched else "",
         f"{uncompared} not compared with the base" if uncompared else "",
         f"{reused} reused cached work" if reused else "",

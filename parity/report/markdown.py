@@ -34,20 +34,33 @@ class _Room:
 _ROOMS = (_Room(20, 5, 10), _Room(10, 2, 6), _Room(5, 1, 3), _Room(3, 0, 2), _Room(1, 0, 1), _Room(0, 0, 0))
 
 
-def render(report: Report, *, limit: int = 65_000, artifact_url: str | None = None) -> str:
+@dataclass(frozen=True)
+class Posting:
+    """What only the job that posts a report knows."""
+
+    leg: str = ""
+    html_url: str | None = None
+    accept_label: str = ""
+    """Set if that label would let the report through."""
+
+
+def render(
+    report: Report, *, limit: int = 65_000, artifact_url: str | None = None, posting: Posting | None = None
+) -> str:
     """At most `limit` bytes of UTF-8. The largest folded sections are dropped to fit, and the comment says so."""
-    report = reconciled(report)
+    report, posting = reconciled(report), posting or Posting()
+    footer = _footer(report, artifact_url, posting)
     for room in _ROOMS:
-        lead, folds = _lead(report, room), _folds(report, room)
+        lead, folds = _lead(report, room, posting.leg), _folds(report, room)
         kept: list[str] = []
-        if _size(_compose(report, lead, folds, kept, artifact_url)) > limit:
+        if _size(_compose(lead, folds, kept, footer)) > limit:
             continue
-        if _size(whole := _compose(report, lead, folds, list(folds), artifact_url)) <= limit:
+        if _size(whole := _compose(lead, folds, list(folds), footer)) <= limit:
             return whole
         for title in sorted(folds, key=lambda title: len(folds[title])):
-            if _size(_compose(report, lead, folds, [*kept, title], artifact_url)) <= limit:
+            if _size(_compose(lead, folds, [*kept, title], footer)) <= limit:
                 kept.append(title)
-        return _compose(report, lead, folds, kept, artifact_url)
+        return _compose(lead, folds, kept, footer)
     last_resort = f"### {headline(report)}\n\nThe rest was left out to fit: see `report.html`.\n"
     return last_resort if _size(last_resort) <= limit else ""
 
@@ -70,12 +83,18 @@ def _folded(title: str, body: str) -> str:
     return f"<details>\n<summary>{title}</summary>\n\n{body}\n\n</details>"
 
 
-def _compose(report: Report, lead: str, folds: dict[str, str], kept: list[str], artifact_url: str | None) -> str:
+def _footer(report: Report, artifact_url: str | None, posting: Posting) -> str:
+    urls = {"Full report": posting.html_url or artifact_url, "All its files": posting.html_url and artifact_url}
+    parts = [f"[{title}]({quote(url, safe=':/?&=%#+,')})" for title, url in urls.items() if url]
+    if label := posting.accept_label:
+        parts.append(f"To accept this, a maintainer adds the label {markdown_code(label)} and runs the job again.")
+    return " · ".join([*parts, *[PREDICTION] * has_prediction(report)])
+
+
+def _compose(lead: str, folds: dict[str, str], kept: list[str], footer: str) -> str:
     shown = [_folded(title, body) for title, body in folds.items() if title in kept]
-    link = f"[Full report]({quote(artifact_url, safe=':/?&=%#+,')})" if artifact_url else ""
     dropped = "; ".join(title for title in folds if title not in kept)
     omission = f"Left out to fit GitHub's size limit: {dropped}. See `report.html`." if dropped else ""
-    footer = " · ".join(filter(None, [link, PREDICTION if has_prediction(report) else ""]))
     return _blocks(lead, *shown, omission, f"<sub>{footer}</sub>" if footer else "") + "\n"
 
 
@@ -86,11 +105,12 @@ def _news(report: Report) -> list[Cell]:
     return by_urgency([cell for cell in finished if state_of(cell) not in quiet or gate.blocks(cell, report)])
 
 
-def _lead(report: Report, room: _Room) -> str:
+def _lead(report: Report, room: _Room, leg: str) -> str:
+    name = f"{markdown_code(leg, 120)} · " if leg else ""
     news = _news(report)
     hidden = len(news[room.rows :])
     return _blocks(
-        f"### {headline(report)}\n<sub>{markdown_prose(byline(report), 500)}</sub>",
+        f"### {headline(report)}\n<sub>{name}{markdown_prose(byline(report), 500)}</sub>",
         _alert("CAUTION", _blocking(report), room.remarks),
         tables.changes(news[: room.rows], report),
         f"…and {counted(hidden, 'more cell')}." if hidden and room.rows else "",
@@ -99,6 +119,7 @@ def _lead(report: Report, room: _Room) -> str:
         _alert("WARNING", remarks.notices(report), room.remarks),
         *_explanations(_explained(news, report)[: room.causes]),
         _alert("NOTE", remarks.warnings(report), room.remarks // 2),
+        markdown_prose(remarks.untouched(report), 1000),
     )
 
 

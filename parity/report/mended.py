@@ -30,7 +30,8 @@ def show(before: Cell, after: Cell, fp32: Cell | None, fix: Fix | None, timed_on
 
 
 def show_failure(before: Cell, after: Cell) -> None:
-    show_lines([f"No fix holds for {one_line(after.model, 120)} · {pair(after)}, and nothing was written."], "bold red")
+    opening = "No fix holds for" if before.status == "fail" else "There is no verdict on"
+    show_lines([f"{opening} {one_line(after.model, 120)} · {pair(after)}, and nothing was written."], "bold red")
     tried = [] if before is after else ["With the best fix that was found, it still fails:"]
     summaries = [each.diagnosis.summary if each.diagnosis else "" for each in (before, after)]
     show_lines(dict.fromkeys([before.reason, summaries[0], *tried, after.reason, summaries[1]]))

@@ -26,11 +26,12 @@ def notices(report: Report) -> list[str]:
     """One of each kind comes first, so that a list that is cut short still shows every kind."""
     seen: Counter[str] = Counter()
     ranked = []
-    for notice in (each for each in report.notices if not each.gates or report.fail_on == "never"):
+    for notice in (each for each in report.notices if not each.gates or report.fail_on == "never" or report.accepted):
         ranked.append(((seen[notice.kind] > 0, _NOTICE_ORDER.index(notice.kind)), _notice(notice)))
         seen[notice.kind] += 1
     allowed = [cell for cell in report.cells if cell.status == "unavailable" and report.allow_missing]
-    return [text for _, text in sorted(ranked, key=lambda each: each[0])] + _unavailable(allowed)
+    label = [f"The label `{report.accepted}` lets this pull request's failures through."] * bool(report.accepted)
+    return label + [text for _, text in sorted(ranked, key=lambda each: each[0])] + _unavailable(allowed)
 
 
 def _notice(notice: Notice) -> str:
@@ -44,6 +45,11 @@ def _unavailable(cells: list[Cell]) -> list[str]:
         f"{counted(count, 'cell')} could not run on `{provider}`. {reason}".strip()
         for (provider, reason), count in counts.items()
     ]
+
+
+def untouched(report: Report) -> str:
+    names = quoted((one_line(each, 60) for each in report.untouched), 10)
+    return f"Not measured, as nothing under `paths` changed: {names}." if report.untouched else ""
 
 
 def warnings(report: Report) -> list[str]:

@@ -70,6 +70,7 @@ def _lines(report: Report) -> list[Line]:
         *map(_explanation, causes(report.cells, report)),
         [(f"Warning: {one_line(text)}", "yellow") for text in remarks.warnings(report)],
         [(f"Searched {one_line(text)}", "dim") for text in remarks.coverage(report)[:_MOST_SEARCHES]],
+        [(one_line(remarks.untouched(report)), "dim")] if report.untouched else [],
         [(PREDICTION, "dim")] if has_prediction(report) else [],
     ]
     return [line for paragraph in paragraphs if paragraph for line in [_BLANK, *paragraph]][1:]

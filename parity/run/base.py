@@ -1,5 +1,7 @@
 """The base revision's side of a run: its config, and each model measured on its own code and inputs."""
 
+import os
+import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +14,9 @@ from parity.cache.records import Record, Records
 from parity.cache.store import Cache
 from parity.compare.judge import agreement
 from parity.config.load import find_config, load_project, select
+from parity.config.paths import named_files
 from parity.config.project import Declared, Project
+from parity.config.schema import Limits
 from parity.core import arrays
 from parity.core.arrays import Arrays
 from parity.core.failures import Failure
@@ -66,6 +70,8 @@ class Base:
         self._project: Project | None = None
         self._problem = request.problem
         self._withheld: list[str] = []
+        self._lent: list[str] | None = None
+        """Where the base has no config and is given the pull request's: the files that came with it."""
         try:
             if request.commit:
                 self._project = self._read(request.commit)
@@ -74,16 +80,34 @@ class Base:
         except UsageError as error:
             self._problem = f"Its config cannot be read: {self._plain(str(error))}"
         root = self._project.root.relative_to(folder).as_posix() if self._project else ""
-        self._records = Records(cache, request.commit, root) if cache and request.commit else None
+        self._records = (
+            Records(cache, request.commit, root) if cache and request.commit and self._lent is None else None
+        )
         if self._problem:
             self.notices.append(Notice(kind="base-unmeasured", text=f"The base could not be measured. {self._problem}"))
-        elif self._project:
+        elif self._project and self._lent is None:
             self.notices += config_notices(request.head, self._project, selected=selected)
 
     def compare(
         self, context: RevisionContext, cells: Mapping[CellKey, Cell], head: HeadRun | None, folder: Path
     ) -> list[Cell]:
         """One model's cells, each with its change."""
+        compared = self._compared(context, cells, head, folder)
+        own = self._request.head.models[compared[0].model]
+        unchecked = [
+            f"{cell.provider}/{cell.precision}"
+            for cell in compared
+            if cell.size_bytes and cell.change != "new" and not (cell.base and cell.base.size_bytes)
+            if own.spec_for(cell.provider, cell.precision).limits != Limits()
+        ]
+        if unchecked:
+            text = f"`{own.name}` was not held to its `limits` in {quoted(unchecked)}, as the base gave no graph."
+            self.notices.append(Notice(kind="loosened", model=own.name, text=text))
+        return compared
+
+    def _compared(
+        self, context: RevisionContext, cells: Mapping[CellKey, Cell], head: HeadRun | None, folder: Path
+    ) -> list[Cell]:
         name = next(iter(cells)).model
         if self._problem or not self._project or name not in self._project.models:
             return [with_change(cell, None, measured=not self._problem) for cell in cells.values()]
@@ -92,12 +116,19 @@ class Base:
             declared = select(self._project, models=[name], providers=request.providers, precisions=request.precisions)
             before, inputs = self._measure(context, declared.models[name], cells, head, folder)
         except (Failure, UsageError) as error:
+            if self._lent is not None:
+                return [with_change(cell, None, measured=True) for cell in cells.values()]
             text = f"`{name}` could not be measured on the base: {self._plain(str(error))}"
             if lacking := next((path for path in self._withheld if Path(path).stem in str(error)), None):
                 text += f" Git does not track `{lacking}`, so it may be this revision's, and the base was not given it."
             self.notices.append(Notice(kind="base-unmeasured", model=name, text=text))
             return [with_change(cell, None, measured=False) for cell in cells.values()]
         digest, own = head.inputs.digest if head else None, self._request.head.models[name]
+        if self._lent is not None:
+            before = {key: cell for key, cell in before.items() if self._predates_the_config(cells[key], cell)}
+            if any(cell.failing for cell in before.values()):
+                text = f"The base has no config, so `{name}` was measured there with this one."
+                self.notices.append(Notice(kind="other", model=name, text=text))
         records = {key: self._record(Record(before[key], inputs)) for key in cells if key in before}
         self.notices += file_notices(
             (cells[key], record.cell, own.spec_for(key.provider, key.precision).limits)
@@ -107,6 +138,13 @@ class Base:
             self._with_change(cell, *records[key], digest) if key in records else with_change(cell, None, measured=True)
             for key, cell in cells.items()
         ]
+
+    def _predates_the_config(self, head: Cell, base: Cell) -> bool:
+        """A file that came with the config may hold a whole new model, so a fault must be shown to lie elsewhere."""
+        if not (self._lent and base.failing):
+            return base.status in ("pass", "fail") or base.failure == head.failure
+        sources = [each.source or "" for each in head.diagnosis.culprits] if head.diagnosis else []
+        return bool(sources) and all(each and each.rpartition(":")[0] not in self._lent for each in sources)
 
     def _record(self, measured: Record) -> tuple[Record, bool]:
         """The base's cell, and whether it ran with the base's own packages."""
@@ -121,14 +159,16 @@ class Base:
         cell = with_change(cell, base.cell, measured=True, same_inputs=base.inputs == inputs)
         return cell if has_own_packages else under_other_packages(cell, self._other_packages)
 
-    def _read(self, commit: str) -> Project | None:
+    def _read(self, commit: str) -> Project:
         checkout, head, home = self._request.checkout, self._request.head, self.tree.home
         write_tree(checkout, commit, home)
         self._other_packages = changed_package_files(checkout, commit)
         self._withheld = link_untracked(checkout, home)
         same = home / head.file.relative_to(checkout)
         file = same if same.is_file() else find_config(home / head.root.relative_to(checkout)) or find_config(home)
-        return load_project(file) if file else None
+        if not file:
+            self._lent = _lend_config(head, checkout, home)
+        return load_project(file or same)
 
     def _measure(
         self,
@@ -187,3 +227,23 @@ class Base:
     def _plain(self, text: str) -> str:
         """Without the temporary folder that holds the base."""
         return text.replace(f"{self.tree.home}/", "").replace(str(self.tree.home), "the base's root")
+
+
+def _lend_config(head: Project, checkout: Path, home: Path) -> list[str]:
+    """With the new files that only say how to build and feed a model. What is shipped or writes it is never lent."""
+    named = (
+        file
+        for declared in head.models.values()
+        for key, name in named_files(declared.spec)
+        if key.partition(".")[0] in ("factory", "samples", "calibration", "carry", "metric", "inputs")
+        for file in ([declared.root / name] if name.endswith(".py") else declared.root.glob(name.lstrip("/")))
+    )
+    lent = []
+    for file in (head.file, *named):
+        name = os.path.relpath(file, checkout)
+        copy = home / name
+        if file.is_file() and not os.path.lexists(copy) and copy.resolve().is_relative_to(home.resolve()):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
+            lent += [name] * name.endswith(".py")
+    return lent

@@ -32,7 +32,7 @@ def scored(model: Model, metric: Metric, job: Run, verdict: Verdict, precision: 
         with_noise, right = scores(blind, reference)
         warning = (
             f"`{metric.function}` scores {with_noise} with noise for outputs, and {right} with the right ones. "
-            "Within that `max_drop` any graph would pass, so the numeric budget decides."
+            "Any graph would pass that, so the numeric budget decides. The score must be higher for a better model."
         )
         decides, verdict = False, replace(verdict, warnings=[*verdict.warnings, warning])
     try:

@@ -1,6 +1,6 @@
 """Which cells a run has, and which of them need no measuring."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -108,8 +108,3 @@ def impossible(spec: ModelSpec, precision: Precision, *, is_torch: bool) -> str 
     if PRECISIONS[precision].autocast:
         return f"{precision} is an export under autocast, which needs the PyTorch model."
     return None if "fp32" in spec.export else f"There is no fp32 graph to derive {precision} from."
-
-
-def shard(models: Iterable[str], index: int, count: int) -> set[str]:
-    """Dealt out by name, so that the order in the config does not matter. `index` starts at 1."""
-    return set(sorted(models)[index - 1 :: count])

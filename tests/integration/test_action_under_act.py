@@ -1,21 +1,16 @@
 """The real action.yml under `act`, with real git, torch and ONNX Runtime, against the fake GitHub."""
 
 import json
-import os
-import re
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-from tests.support.fake_github import REPOSITORY, TOKEN, FakeGitHub
+from tests.support.act import UPLOAD, act
+from tests.support.fake_github import TOKEN, FakeGitHub
 from tests.support.fake_pull import FakePull
 from tests.support.reports import cell, report
 from tests.support.repos import Repo
 from tests.support.runtimes import require_provider
-from tests.support.tools import ROOT, program
+from tests.support.tools import ROOT
 
 WORKFLOW = """
 on: pull_request
@@ -37,17 +32,6 @@ jobs:
         run: cmp parity-report/report.json "${{ steps.parity.outputs.report }}"
       - if: always()
         run: echo "${{ steps.parity.outputs.verdict }} ${{ steps.parity.outputs.regressions }}" >"$RESULTS/outputs"
-"""
-UPLOAD = """
-name: A stand-in for actions/upload-artifact
-inputs: {name: {}, path: {}, overwrite: {}}
-outputs:
-  artifact-url: {value: "https://github.example/artifacts/1"}
-runs:
-  using: composite
-  steps:
-    - shell: bash
-      run: cp -rT "${{ inputs.path }}" "$RESULTS/${{ inputs.name }}"
 """
 CONFIG = """
 providers: [cpu]
@@ -73,48 +57,6 @@ class Net(torch.nn.Module):
 """
 # Tracing turns a Python number into a constant, which is right only for the export example.
 RIGHT, WRONG, MENDED = (MODEL.format(scale=scale) for scale in ("2", "float(x.abs().max())", "x.abs().max()"))
-
-
-def act(folder, checkout, pull, github, uploader=UPLOAD):
-    action, upload = folder / "action", folder / "upload"
-    if not action.exists():
-        shutil.copytree(ROOT / "parity", action / "parity", ignore=shutil.ignore_patterns("__pycache__"))
-        for name in ("action.yml", "entrypoint.py", "pyproject.toml"):
-            shutil.copy(ROOT / name, action)
-        for each in (upload, folder / "results"):
-            each.mkdir()
-        (upload / "action.yml").write_text(uploader)
-    (folder / "event.json").write_text(json.dumps(pull.payload(REPOSITORY)))
-    pinned = re.search(r"actions/upload-artifact@\w+", (ROOT / "action.yml").read_text())[0]
-    variables = {
-        "GITHUB_API_URL": github.url,
-        "GITHUB_REPOSITORY": REPOSITORY,
-        "RESULTS": folder / "results",
-        "CHECKOUT": checkout.path,
-    }
-    command = [
-        *(program("act"), "pull_request", "--eventpath", folder / "event.json", "--platform", "gpu=-self-hosted"),
-        *("--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"),
-        *("--local-repository", f"org/onnx-parity-action@v1={action}", "--local-repository", f"{pinned}={upload}"),
-        # Unmasked, so that a token in the log would show.
-        *("--secret", f"GITHUB_TOKEN={TOKEN}", "--insecure-secrets"),
-        *(word for name, value in variables.items() for word in ("--env", f"{name}={value}")),
-    ]
-    environ = {
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-        "HOME": str(folder / "home"),
-        "DOCKER_HOST": f"unix://{folder}/no-docker",
-        "ACT_DISABLE_VERSION_CHECK": "1",
-    }
-    return subprocess.run(
-        command,
-        cwd=checkout.path,
-        env=environ,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=900,
-    )
 
 
 def test_a_regression_and_then_its_mending_share_one_comment(tmp_path):

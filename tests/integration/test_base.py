@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 import yaml
 
+from tests.support import checks
 from tests.support.repos import GIT_ENV, Repo
 from tests.support.tools import ROOT
 
@@ -214,3 +215,29 @@ def test_a_base_that_cannot_be_fetched_excuses_nothing(failing, tmp_path):
     run = check(clone, environ=pull.environ(clone))
     assert (run.code, run.outcome("m")) == (1, ("fail", "not-compared"))
     assert "cannot be fetched" in run.comment
+
+
+def test_the_pull_request_that_adds_the_config_is_not_red_for_old_faults(tmp_path):
+    nets = (
+        NET
+        + """
+class Frozen(torch.nn.Module):
+    def forward(self, x):
+        return x / x.max().item()
+"""
+    )
+    repo = Repo.create(tmp_path / "repo", {"net.py": nets, "edited.py": factory("return Net()")})
+    models = {name: model(f"{name}.py:build") for name in ("edited", "glue")}
+    models |= {"old": model(fault=0.1), "brand_new": model("brand_new.py:Frozen")}
+    glue = "from net import Frozen\n\ndef build():\n    return Frozen()\n"
+    repo.commit(
+        {
+            "onnx-parity.yml": config(**models),
+            "edited.py": factory("return Net(0.1)"),
+            "glue.py": glue,
+            "brand_new.py": nets,
+        }
+    )
+    run = checks.check(repo.path, "--base=HEAD^", env=GIT_ENV, out="../report")
+    changes = {cell.model: cell.change for cell in run.report.cells if cell.failing}
+    assert changes == {"old": "unchanged", "glue": "unchanged", "edited": "regressed", "brand_new": "new"}

@@ -204,6 +204,7 @@ SCORED = {
     "shifted": scored(shift=1.0, precisions=["fp32", "fp16"]) | {"search": 8},
     "only-shown": scored(shift=1.0, max_drop=None),
     "tilted": scored(tilt=0.7),
+    "renamed-input": scored() | {"inputs": {"rows": {"shape": ["batch", 8]}}},
     "nan": scored(factory="Broken"),
     "tail": scored("far_out", "Tail", precisions=["fp32"]),
     "constant": scored("constant", shift=1.0),
@@ -222,6 +223,7 @@ def test_below_fp32_the_metric_decides_in_place_of_the_budget(run):
     half, whole = run.cell("shifted", None, "fp16"), run.cell("shifted", None, "fp32")
     assert (half.status, half.metric.reference, half.metric.decides, half.counterexample) == ("pass", 1, True, None)
     assert half.outputs[0].whole_error > 0.5
+    assert half.warnings[0].startswith("Only `nets.py:accuracy` passes this")
     assert (whole.status, whole.metric.value, whole.metric.decides) == ("fail", 1, False)
 
 
@@ -234,6 +236,10 @@ def test_a_score_that_drops_fails_in_any_precision(run, model):
     cell = run.cell(model)
     assert (cell.status, [each.kind for each in cell.findings]) == ("fail", ["metric"])
     assert f"| {model} | cpu · {cell.precision} | " in (run.out / "comment.md").read_text().partition("May drop")[2]
+
+
+def test_predict_takes_inputs_in_order_whatever_the_config_calls_them(run):
+    assert run.cell("renamed-input").metric.value > 0.95
 
 
 def test_nan_is_still_checked(run):

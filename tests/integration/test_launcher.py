@@ -10,14 +10,16 @@ from pathlib import Path
 import psutil
 import pytest
 
+from parity.cache.scopes import scope_of
 from parity.core.report import Shard
 from parity.providers.nvidia import driver
+from tests.support.checks import write_project
 from tests.support.fake_github import TOKEN, FakeGitHub
 from tests.support.fake_pull import FakePull
 from tests.support.launcher import Launcher
 from tests.support.reports import cell, report
 from tests.support.repos import Repo
-from tests.support.runtimes import stand_in_driver
+from tests.support.runtimes import stand_in_driver, write_graph
 from tests.support.tools import ROOT
 
 PASSING, FAILING = report(cell()), report(cell("fail", "regressed"))
@@ -109,7 +111,10 @@ def test_the_images_cuda_is_the_drivers(action, machine, flavour):
         ({"code": 125}, {"image": "ours"}, 3, "could not start the container"),
         ({"code": 0}, {"image": "ours"}, 3, "left no report"),
         ({"code": 137, "report": PASSING}, {"image": "ours"}, 3, "exit code 137"),
-        ({}, {"runtime": "host", "install": "false\ntrue"}, 2, "exit code 2"),
+        ({}, {"runtime": "host", "install": "echo error: https://me:pw@host/x; false\ntrue"}, 2, "https://host/x"),
+        ({}, {"runtime": "host"}, 2, "No onnx-parity.yml"),
+        ({}, {"runtime": "host", "python": "absent"}, 2, "input `python`"),
+        ({}, {"runtime": "host", "args": "--no-such-flag"}, 2, "input `args`"),
         pytest.param(
             {},
             {"gpus": "all"},
@@ -184,6 +189,44 @@ def cancel(action):
 def test_cancelling_ends_even_a_process_that_ignores_it(action):
     action.prepare(runtime="host", install="trap '' INT TERM; setsid sleep 60 & echo running; wait")
     cancel(action)
+
+
+def test_a_job_that_reaches_its_time_limit_posts_the_cells_that_it_has(action, github):
+    write_graph(action.checkout.path / "m.onnx", "(float[4] x) => (float[4] y) { y = Neg(x) }")
+    models = {"quick": {"export": "m.onnx"}, "slow": {"export": "m.onnx", "metric": "slow.py:score"}}
+    write_project(
+        action.checkout.path, models, {"slow.py": "import time\ndef score(predict):\n    time.sleep(99)"}, export=None
+    )
+    action.prepare(runtime="host", base="none")
+    with action.start("measure") as step:
+        assert any("[1/2] quick" in line for line in step.stdout)
+        step.send_signal(signal.SIGINT)
+        assert step.wait(9) == 130
+    assert action.step("publish", PARITY_CODE=action.outputs["code"], GITHUB_TOKEN=action.token) == 3
+    [comment] = github.comments[7]
+    assert [
+        each for each in ("1 pass", "1 cell did not finish", "`timeout-minutes`") if each not in comment["body"]
+    ] == []
+
+
+def test_a_pull_requests_container_reads_the_base_branchs_results(action):
+    action.engine("docker", report=PASSING)
+    scope = scope_of({"GITHUB_REPOSITORY": action.environ["GITHUB_REPOSITORY"], "GITHUB_REF": "refs/heads/main"})
+    (shared := action.folder / "cache/containers" / scope / "onnx-parity" / scope).mkdir(parents=True)
+    assert action.run(image="ours", comment="never") == 0
+    words = action.calls("docker", "run")[0]["words"]
+    assert f"{shared}:{shared}:ro" in values(words, "--volume")
+    assert f"ONNX_PARITY_BASE_CACHE={shared.parent}" in values(words, "--env")
+
+
+def test_a_private_authority_that_the_runner_trusts_is_trusted(action, github):
+    key, certificate = action.folder / "key.pem", action.folder / "certificate.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=ours -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(["openssl", *request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    action.environ |= {"GITHUB_API_URL": github.behind_tls(certificate, key), "NODE_EXTRA_CA_CERTS": str(certificate)}
+    action.environ.pop("REQUESTS_CA_BUNDLE", None)
+    action.checkout.write({"report.json": PASSING.to_json()})
+    assert (action.run(mode="comment", reports="report.json"), len(github.comments[7])) == (0, 1), action.log
 
 
 def test_cancelling_removes_the_container(action):

@@ -48,6 +48,8 @@ def repo(tmp_path_factory):
     gated = {"strict-renamed": net(output="z", limits=STRICT), "strict-grown": net(width=16, limits=STRICT)}
     same = {"same": net(limits=STRICT), "as-fast": products(repo.path, "same.onnx", 8)}
     base = dict.fromkeys(changed, net()) | dict.fromkeys(gated, net(limits=STRICT)) | {"freed": net(shape=(2, 4))}
+    base["was-broken"] = net(limits=STRICT, unknown=1)
+    gated["was-broken"] = net(limits=STRICT)
     write_project(repo.path, base | same | {"slower": products(repo.path, "slower.onnx", 8)}, {"nets.py": NETS})
     repo.commit()
     write_project(
@@ -71,6 +73,7 @@ def run(repo):
         ("grown", "size", False, "times as much"),
         ("strict-renamed", "interface", True, "`interface: stable`"),
         ("strict-grown", "size", True, "past the limit of 10%"),
+        ("was-broken", "loosened", False, "not held to its `limits`"),
         ("slower", "latency", True, "past the limit of 25%"),
     ],
 )

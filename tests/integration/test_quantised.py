@@ -115,6 +115,7 @@ MODELS = {
     "masked": net("Masked", INTEGERS, samples="nets.py:padded"),
     "residual": net("Residual", ["int8"], shape=(2, 3, 16, 16)),
     "convolutional": net("convolutional", ["int8-dynamic"], shape=(2, 256, 3, 3)),
+    "hopeless": net("Spiky", ["int4"]),
     "uncovered": net("Residual", ["int4"], shape=(2, 3, 16, 16)),
     "own-convolution": net("uneven", ["int8-dynamic"], (2, 8, 4, 4), export=own("int8-dynamic", "own_dynamic")),
     "outlier": net("stack", ["int8", "int8-dynamic"], kwargs=OUTLIER),
@@ -184,6 +185,10 @@ def test_only_the_layer_at_fault_is_kept(run, model, precision, module):
 def test_a_layer_that_cannot_be_tried_alone_is_blamed_for_the_rest(run):
     assert run.blamed("recurrent") == ["lstm"]
     assert run.cell("recurrent").diagnosis.fix.verified
+
+
+def test_leaving_every_weight_in_fp32_is_no_fix(run):
+    assert (run.blamed("hopeless"), run.cell("hopeless").diagnosis.fix) == (["dense"], None)
 
 
 def test_a_fix_for_one_precision_is_kept_from_the_others(run):

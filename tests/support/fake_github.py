@@ -13,6 +13,7 @@ import itertools
 import json
 import os
 import re
+import ssl
 import threading
 import traceback
 from collections import defaultdict
@@ -101,6 +102,13 @@ class FakeGitHub:
         self._server.shutdown()
         self._server.server_close()
         assert not self.violations, "\n".join(self.violations)
+
+    def behind_tls(self, certificate, key):
+        """Its address from now on."""
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(certificate, key)
+        self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+        return self.url.replace("http:", "https:")
 
     def environ(self):
         return {"GITHUB_TOKEN": TOKEN, "GITHUB_API_URL": self.url, "GITHUB_REPOSITORY": REPOSITORY}

@@ -10,7 +10,7 @@ from tests.support.fake_github import REPOSITORY, Reply, error
 class FakePull:
     def __init__(self, github, number=7, head="a" * 40, source=REPOSITORY):
         self.github, self.number, self.head, self.source = github, number, head, source
-        self.review_comments = []
+        self.review_comments, self.labels = [], []
         self.files, self._blobs, self._shown = [], {}, set()
         pull = "/pulls/{pull_number}"
         github.route("GET", "/pulls", self._search)
@@ -24,7 +24,8 @@ class FakePull:
 
     def payload(self):
         head = {"sha": self.head, "ref": "feature", "repo": {"full_name": self.source}}
-        return {"number": self.number, "head": head, "base": {"ref": "main", "repo": {"full_name": REPOSITORY}}}
+        base, labels = {"ref": "main", "repo": {"full_name": REPOSITORY}}, [{"name": each} for each in self.labels]
+        return {"number": self.number, "head": head, "base": base, "labels": labels}
 
     def change(self, path, before, after):
         """Puts a file in the diff, with three lines of context as GitHub has."""

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from parity.core.precisions import budget
 from parity.core.report import Fix
 from parity.core.words import quoted
 from parity.diagnose.case import Case
@@ -47,6 +48,8 @@ def by_converting(case: Case, choose: Choice) -> Mending | None:
         if (units := choose(attempts)) is None:
             break
         chosen = _selection(case, units)
+        if budget(case.precision).integer and chosen.weights_left == 0:
+            return Mending(units, f" Only with no weight in {case.precision} is it within budget, which is no fix.")
         wider, unseen = (lab, len(case.trial.pairs) - len(only)) if only else _with_new_samples(case, lab)
         is_tried = wider is lab and not only and chosen.entries == attempts.entries(units)
         trial = attempts.results[tuple(units)] if is_tried else wider.run(keep_fp32=chosen.entries)

@@ -30,7 +30,7 @@ def test_actionlint_is_clean_and_the_examples_use_real_inputs(tmp_path):
 
 
 def test_zizmor_is_clean():
-    lint(program("zizmor"), "--offline", "--strict-collection", "action.yml", *WORKFLOWS)
+    lint(program("zizmor"), "--offline", "--strict-collection", "action.yml", "enterprise/action.yml", *WORKFLOWS)
 
 
 def test_the_scripts_pass_shellcheck():
@@ -45,7 +45,7 @@ def test_the_scripts_pass_shellcheck():
 
 def test_every_input_reaches_the_launcher_and_none_a_shell():
     mapped = {f"INPUT_{name.upper().replace('-', '_')}": f"${{{{ inputs.{name} }}}}" for name in ACTION["inputs"]}
-    assert STEPS["prepare"]["env"] == mapped
+    assert {name: value for name, value in STEPS["prepare"]["env"].items() if name.startswith("INPUT_")} == mapped
     assert not any("${{" in step.get("run", "") for step in STEPS.values())
 
 
@@ -56,3 +56,17 @@ def test_the_measuring_step_has_no_token():
 def test_the_docs_link_every_example():
     page = (ROOT / "docs/workflows.md").read_text()
     assert [path.name for path in ROOT.glob("examples/workflows/*") if f"workflows/{path.name}" not in page] == []
+
+
+def test_enterprise_server_has_an_action_that_fetches_no_other():
+    steps = yaml.safe_load((ROOT / "enterprise/action.yml").read_text())["runs"]["steps"]
+    assert [step.get("id") for step in steps] == ["prepare", "measure", "publish", None]
+    assert all("/../entrypoint.py" in step["run"] for step in steps)
+
+
+def test_the_examples_jobs_can_be_told_apart_as_required_checks():
+    jobs = (
+        job for path in ROOT.glob("examples/workflows/*") for job in yaml.safe_load(path.read_text())["jobs"].values()
+    )
+    names = [job["name"] for job in jobs]
+    assert len(set(names)) == len(names)

@@ -2,7 +2,8 @@ import os
 
 import pytest
 
-from parity.cache.store import Cache, scope_of, size_limit
+from parity.cache.scopes import scope_of, size_limit
+from parity.cache.store import Cache
 from parity.errors import UsageError
 
 
@@ -65,3 +66,15 @@ def test_each_pull_request_has_its_own_scope():
 def test_a_size_that_is_no_number_is_refused():
     with pytest.raises(UsageError, match="number of GiB"):
         size_limit({"ONNX_PARITY_CACHE_GIB": "10 GB"})
+
+
+@pytest.mark.parametrize("event", ["pull_request", "issue_comment"])
+def test_the_base_branchs_entries_are_read_and_never_written(tmp_path, event):
+    pushed = {"GITHUB_REPOSITORY": "o/r", "GITHUB_REF": "refs/heads/main", "GITHUB_EVENT_NAME": "push"}
+    other = pushed | {"GITHUB_EVENT_NAME": event, "GITHUB_BASE_REF": "main", "ONNX_PARITY_CACHE_GIB": "1e-9"}
+    main, pull = Cache.of(tmp_path, pushed), Cache.of(tmp_path, other)
+    main.put("key", "merged", tmp_path, [])
+    assert pull.peek("key", str) == "merged"
+    pull.put("key", "forged", tmp_path, [])
+    pull.trim()
+    assert main.peek("key", str) == "merged"

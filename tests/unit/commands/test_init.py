@@ -75,6 +75,9 @@ def test_the_commented_keys_are_valid(arguments):
     [
         ("requirements.txt", "timm", "pip install -r requirements.txt"),
         ("pyproject.toml", "[project]\nname = 'net'", "pip install -e ."),
+        ("uv.lock", "", "pip install uv && uv sync --locked"),
+        ("poetry.lock", "", "pip install poetry && poetry install"),
+        ("environment.yml", "", "conda env create --file environment.yml --prefix .conda"),
         ("setup.py", "", "pip install -e ."),
         ("pyproject.toml", "[tool.ruff]", None),
         ("pyproject.toml", "[broken", None),
@@ -84,6 +87,12 @@ def test_the_workflow_installs_what_the_repository_declares(file, text, install)
     Path(file).write_text(text)
     init(*PYTORCH)
     assert action_inputs().get("install") == install
+
+
+def test_lfs_files_are_fetched_only_where_there_are_some():
+    Path(".gitattributes").write_text("*.onnx filter=lfs\n")
+    init(*PYTORCH)
+    assert yaml.safe_load(WORKFLOW.read_text())["jobs"]["parity"]["steps"][0]["with"]["lfs"] is True
 
 
 def test_in_a_subfolder_the_workflow_goes_to_the_repositorys_root(repository, monkeypatch):
