@@ -70,6 +70,12 @@ inputs:
     default: parity-accepted
   id:
     description: Names this check's comment and artifact. Jobs, and the legs of a matrix, have their own comments without it.
+  leg:
+    description: Leave it out. It tells the legs of a matrix apart.
+    default: ${{ toJSON(matrix) }}
+  leg-index:
+    description: Leave it out. It is the leg's place in its matrix.
+    default: ${{ strategy.job-index }}
   artifact:
     description: Upload the report's folder, and link it from the comment.
     default: 'true'
@@ -156,6 +162,8 @@ runs:
       INPUT_REVIEW: ${{ inputs.review }}
       INPUT_ACCEPT_LABEL: ${{ inputs.accept-label }}
       INPUT_ID: ${{ inputs.id }}
+      INPUT_LEG: ${{ inputs.leg }}
+      INPUT_LEG_INDEX: ${{ inputs.leg-index }}
       INPUT_ARTIFACT: ${{ inputs.artifact }}
       INPUT_REPORTS: ${{ inputs.reports }}
       INPUT_DAYS: ${{ inputs.days }}
@@ -168,8 +176,6 @@ runs:
       INPUT_EXCEPT_MILESTONES: ${{ inputs.except-milestones }}
       INPUT_ONLY_ASSIGNEES: ${{ inputs.only-assignees }}
       INPUT_EXCEPT_ASSIGNEES: ${{ inputs.except-assignees }}
-      PARITY_MATRIX: ${{ toJSON(matrix) }}
-      PARITY_JOB_INDEX: ${{ strategy.job-index }}
   - id: measure
     name: Measure
     shell: bash

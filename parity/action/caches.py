@@ -31,7 +31,8 @@ def github_outputs(state: State, environ: Mapping[str, str], base: str | None) -
     """For actions/cache. Only the scope of the default or base branch travels, and only that branch's runs save it."""
     if not (uses_github(state, environ) and (shared := scopes.shared_scope(environ))):
         return {}
-    prefix = f"onnx-parity-{state.leg.digest(state.inputs['id'], state.inputs['shard'], str(state.directory))}-"
+    check = state.leg.digest(*(state.inputs[name] for name in ("id", "shard", "working-directory", "config")))
+    prefix = f"onnx-parity-{check}-"
     run = "-".join(environ.get(name, "") for name in ("GITHUB_SHA", "GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT"))
     folders = (state.cache_root, of_container(state.cache_root, shared) / "onnx-parity")
     return {

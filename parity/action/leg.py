@@ -1,10 +1,13 @@
 """Which job this is, so that two jobs of one pull request keep their own comments, artifacts and caches."""
 
+import contextlib
 import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
+
+from parity.action.inputs import Inputs
 
 
 @dataclass(frozen=True)
@@ -14,13 +17,15 @@ class Leg:
     """In its matrix, from 0."""
 
     @classmethod
-    def of(cls, environ: Mapping[str, str], *, has_id: bool) -> Self:
+    def of(cls, inputs: Inputs, environ: Mapping[str, str]) -> Self:
         """An id names the job already, and may be shared by several on purpose."""
-        matrix = json.loads(environ.get("PARITY_MATRIX") or "null") or {}
-        values = ", ".join(each if isinstance(each, str) else json.dumps(each) for _, each in sorted(matrix.items()))
-        job = "" if has_id else " / ".join(filter(None, map(environ.get, ("GITHUB_WORKFLOW", "GITHUB_JOB"))))
-        index = environ.get("PARITY_JOB_INDEX", "")
-        return cls(f"{job} ({values})".strip() if matrix else job, int(index) if matrix and index.isdecimal() else None)
+        values = inputs["leg"]
+        with contextlib.suppress(ValueError, AttributeError):
+            matrix = sorted((json.loads(values) or {}).items())
+            values = ", ".join(each if isinstance(each, str) else json.dumps(each) for _, each in matrix)
+        job = "" if inputs["id"] else " / ".join(filter(None, map(environ.get, ("GITHUB_WORKFLOW", "GITHUB_JOB"))))
+        index = int(inputs["leg-index"]) if values and inputs["leg-index"].isdecimal() else None
+        return cls(f"{job} ({values})".strip() if values else job, index)
 
     def digest(self, *more: str) -> str:
         return hashlib.sha256(ascii((self.name, more)).encode()).hexdigest()[:10]

@@ -137,10 +137,8 @@ def _with_pip(wanted: list[str], pins: Mapping[str, str], installer: Installer) 
 
 def _failure(wanted: list[str], output: str) -> MachineError:
     print(output, flush=True)
-    return MachineError(
-        f"{', '.join(map(name_of, wanted[:12]))} could not be installed for the check: {' '.join(output.split())[-500:]} "
-        "Install versions that suit your own in the input `install`."
-    )
+    names, said = ", ".join(map(name_of, wanted[:12])), " ".join(output.split())[-500:]
+    return MachineError(f"{names} could not be installed: {said} Install versions that fit in the input `install`.")
 
 
 def _installed() -> dict[str, str]:

@@ -43,7 +43,7 @@ class State:
             "workspace": str(workspace),
             "directory": str(directory),
             "withheld": withheld,
-            "leg": asdict(Leg.of(environ, has_id=bool(inputs["id"]))),
+            "leg": asdict(Leg.of(inputs, environ)),
         }
         (state.folder / "state.json").write_text(json.dumps(saved))
         state.report.mkdir()

@@ -255,6 +255,16 @@ def test_a_shard_uploads_under_its_own_name_and_does_not_comment(action, github)
     assert (action.outputs["artifact-name"], github.requests) == ("onnx-parity-gpu-shard-2", [])
 
 
+def test_only_the_first_leg_of_a_matrix_takes_the_plain_artifact_and_an_older_comment(action, github):
+    action.engine("docker", report=PASSING)
+    github.comments[7].append(old := {"id": 1, "user": github.author, "body": "<!-- onnx-parity id=default -->\nOld."})
+    for index, name in ((1, "onnx-parity-report-1"), (0, "onnx-parity-report")):
+        assert old["body"].endswith("Old.")
+        assert action.run(image="ours", leg=json.dumps({"python": index}), leg_index=index) == 0
+        assert action.outputs["artifact-name"] == name
+    assert ["✅" in each["body"] for each in github.comments[7]] == [True, True]
+
+
 def test_comment_mode_posts_a_report_and_leaves_the_gate_to_its_run(action, github):
     action.checkout.write({"report.json": FAILING.to_json()})
     assert action.run(mode="comment", reports="report.json") == 0

@@ -96,7 +96,8 @@ class Launcher:
 
     def prepare(self, **inputs):
         (self.folder / "outputs").write_text("")
-        values = DEFAULTS | {"token": self.token, "gpus": "none", "cache-dir": self.folder / "cache"} | inputs
+        values = DEFAULTS | {"token": self.token, "gpus": "none", "cache-dir": self.folder / "cache"}
+        values |= {"leg": "null", "leg-index": "0"} | {name.replace("_", "-"): each for name, each in inputs.items()}
         return self.step("prepare", **{f"INPUT_{n.upper().replace('-', '_')}": str(v) for n, v in values.items()})
 
     def run(self, **inputs):

@@ -88,7 +88,7 @@ def _note_own(entry: NodeError, result: Array, truth: Array, job: OwnErrors) -> 
         entry.own, entry.suspect = error, suspect
         entry.symptom = _symptom(result, truth, error) if suspect else ""
     if truth.dtype.kind == "f":
-        entry.is_float, entry.peak = True, max(entry.peak, float(truth.max(initial=0)))
+        entry.is_float, entry.peak = True, max(entry.peak, float(truth.max(initial=0)), _least_unmasked(truth))
     return worst and job.exact_teacher
 
 
@@ -168,6 +168,11 @@ def _explain(
         if name in walk.names(node.inputs) and name in cutter.producers
     ]
     entry.inherits = any(errors[name].suspect for name in makers if errors.get(name, entry) is not entry)
+
+
+def _least_unmasked(values: Array) -> float:
+    least = -float(values.min(initial=0))
+    return least if least < -_MASKED_BELOW else 0.0
 
 
 def _peak(values: Array) -> float:

@@ -1,6 +1,7 @@
 """Which layers to keep in fp32: the cause wherever it occurs, and then enough to leave a margin."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from parity.diagnose.results import NodeError, Sensitivity
@@ -27,10 +28,8 @@ def around_suspects(errors: Sequence[NodeError], attempt: Attempt, trials: int |
         return distance, errors[index].inherits, -errors[index].own
 
     ranked = [errors[index] for index in sorted(range(len(errors)), key=rank)]
-    kinds = {_kind(each): each for each in reversed(ranked) if each.suspect}
-    causes = {kind: _everywhere(each, errors) for kind, each in kinds.items()}
-    groups = [causes[_kind(each)] if each.suspect else frozenset([each.unit]) for each in ranked]
-    groups = list(dict.fromkeys(groups))
+    causes = _causes(errors)
+    groups = list(dict.fromkeys(causes.get(each.node, frozenset([each.unit])) for each in ranked))
     results: dict[frozenset[str], Trial | None] = {}
 
     def units(chosen: Sequence[frozenset[str]]) -> list[str]:
@@ -54,19 +53,37 @@ def around_suspects(errors: Sequence[NodeError], attempt: Attempt, trials: int |
     return units(best)
 
 
-def _kind(node: NodeError) -> tuple[str, str]:
-    """The same operator from the same line of code or, where that is not known, in a layer of the same name."""
-    return node.op, node.source or "".join(filter(str.isalpha, node.unit.rpartition(".")[2]))
+def of_suspects(errors: Sequence[NodeError]) -> list[str]:
+    """The first list that `around_suspects` tries."""
+    wanted = set[str]().union(*_causes(errors).values())
+    return [unit for unit in dict.fromkeys(each.unit for each in errors) if unit in wanted]
 
 
-def _everywhere(suspect: NodeError, errors: Sequence[NodeError]) -> frozenset[str]:
+def _causes(errors: Sequence[NodeError]) -> dict[str, frozenset[str]]:
+    """For each suspect, the units of its kind: the same operator, from the same line, in a layer that is built alike.
+
+    The line alone says little where it is that of a wrapper around a library's model.
+    """
+    builds: dict[str, set[str]] = defaultdict(set)
+    for each in (each for each in errors if each.is_float and each.op != "Cast"):
+        builds[each.unit].add(each.op)
+    kinds: dict[object, list[NodeError]] = defaultdict(list)
+    for each in errors:
+        kinds[each.op, each.source, frozenset(builds[each.unit])].append(each)
+    found = {}
+    for alike in kinds.values():
+        if suspects := [each for each in alike if each.suspect]:
+            found |= dict.fromkeys((each.node for each in suspects), _everywhere(suspects[0], alike, errors))
+    return found
+
+
+def _everywhere(suspect: NodeError, alike: Sequence[NodeError], errors: Sequence[NodeError]) -> frozenset[str]:
     """Its like are kept too if they come near the limit that it passed, or cost next to nothing."""
-    alike = [each for each in errors if _kind(each) == _kind(suspect)]
     limit = suspect.loss.limit if suspect.loss and suspect.loss.kind == "overflow" else math.inf
     needed = {each.unit for each in alike if each.suspect or each.peak > _NEAR * limit}
     # A node's name tells nothing of what it is for.
     others = {each.unit for each in alike if each.unit != each.node} - needed
-    cost = sum(each.weights for each in errors if each.unit in others)
+    cost = sum(each.weights for each in errors if any(f"{each.unit}.".startswith(f"{unit}.") for unit in others))
     return frozenset(needed | others if cost <= _CHEAP * sum(each.weights for each in errors) else needed)
 
 

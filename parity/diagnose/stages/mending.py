@@ -83,6 +83,8 @@ class _Attempts:
         return list(dict.fromkeys([*self._lab.spec.keep_fp32, *units]))
 
     def __call__(self, units: list[str]) -> Trial | None:
+        if tuple(units) in self.results:
+            return self.results[tuple(units)]
         has_one = any(trial and trial.passed for trial in self.results.values())
         if has_one and self._lab.seconds_left() < _TRIALS_IN_RESERVE * self._seconds:
             return None

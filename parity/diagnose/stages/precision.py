@@ -1,6 +1,7 @@
 """Faults of the format: the graph is right when it computes exactly, and wrong when it rounds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from parity.core.precisions import budget
@@ -39,7 +40,21 @@ def _explain_floats(case: Case, form: str) -> None:
     )
     errors = case.lab.beside_provider(job, "Measuring each node")
     case.plot(errors)
-    if not (mending := mend(case, partial(keep_fp32.around_suspects, errors))):
+    measured = {job.sample}
+
+    def choose(attempt: keep_fp32.Attempt) -> list[str] | None:
+        """A sample that still fails with the suspects kept may have suspects of its own."""
+        while len(measured) < _SAMPLES_MEASURED and (units := keep_fp32.of_suspects(errors)):
+            left = attempt(units)
+            if not left or not left.failed or left.inputs.is_loop or left.worst_sample in measured:
+                break
+            measured.add(left.worst_sample)
+            again = replace(job, inputs=left.inputs, sample=left.worst_sample)
+            others = case.lab.beside_provider(again, "Measuring each node")
+            errors[:] = [_worse(*both) for both in zip(errors, others, strict=True)]
+        return keep_fp32.around_suspects(errors, attempt)
+
+    if not (mending := mend(case, choose)):
         diagnosis.summary += _NO_SET
         return
     units = mending.units
@@ -51,6 +66,10 @@ def _explain_floats(case: Case, form: str) -> None:
     else:
         diagnosis.summary = f"Lost digits add up: no layer is far off in {form}, and many are a little."
     diagnosis.summary += mending.remark
+
+
+def _worse(first: NodeError, second: NodeError) -> NodeError:
+    return replace(second if second.suspect and not first.suspect else first, peak=max(first.peak, second.peak))
 
 
 def _explain_integers(case: Case, form: str) -> None:
