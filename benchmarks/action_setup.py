@@ -19,6 +19,7 @@ import sys
 import tempfile
 import threading
 import time
+import zipfile
 from pathlib import Path
 
 import psutil
@@ -42,51 +43,56 @@ def commit(work: Path, file: str, text: str) -> None:
 
 def job(action: Path, work: Path, kept: Path, extra: dict[str, str]) -> list[str]:
     """One push to the default branch. `kept` stands for GitHub's cache, and is counted as a download."""
-    with tempfile.TemporaryDirectory() as scratch:
-        runner = Path(scratch)
-        subprocess.run([sys.executable, "-m", "venv", runner / "python"], check=True)
-        before = {"before": git(work, "rev-parse", "HEAD^"), "repository": {"default_branch": "main"}}
-        (runner / "event.json").write_text(json.dumps(before))
-        trust = {name: value for name, value in os.environ.items() if re.search("CERT|CA_BUNDLE|PROXY", name)}
-        environ = (
-            trust
-            | extra
-            | {
-                "PATH": f"{runner}/python/bin:{os.defpath}",
-                "PIP_CONFIG_FILE": os.devnull,
-                "HOME": str(runner / "home"),
-                "RUNNER_ENVIRONMENT": "github-hosted",
-                "RUNNER_TEMP": scratch,
-                "GITHUB_WORKSPACE": str(work),
-                "GITHUB_OUTPUT": str(runner / "outputs"),
-                "GITHUB_EVENT_NAME": "push",
-                "GITHUB_EVENT_PATH": str(runner / "event.json"),
-                "GITHUB_REF": "refs/heads/main",
-                "GITHUB_SHA": git(work, "rev-parse", "HEAD"),
-            }
-        )
-        started, received = time.monotonic(), psutil.net_io_counters().bytes_recv
-        restored = sum(file.stat().st_size for file in kept.rglob("*"))
-        for step in ("prepare", "measure", "publish", "cleanup"):
-            command = [runner / "python/bin/python3", "-I", action / "entrypoint.py", step]
-            subprocess.run(command, cwd=work, env=environ, check=True, stdout=sys.stderr)
-            outputs = (runner / "outputs").read_text()
-            environ |= {
-                f"PARITY_{name.upper()}": value for name, value in re.findall(r"^(state|code)=(.*)", outputs, re.M)
-            }
-            results = Path(found[1]) if (found := re.search(r"^cache-path<<.*\n(.*)", outputs, re.M)) else None
-            source, target = {"prepare": (kept, results), "publish": (results, kept)}.get(step, (None, None))
-            if source and target and source.exists():
-                shutil.copytree(source, target, dirs_exist_ok=True)
-        size = psutil.net_io_counters().bytes_recv - received + restored
-        return [f"{size / 1e6:,.0f} MB", f"{time.monotonic() - started:.0f} s"]
+    runner = work.with_name("runner")
+    shutil.rmtree(runner, ignore_errors=True)
+    subprocess.run([sys.executable, "-m", "venv", runner / "python"], check=True)
+    before = {"before": git(work, "rev-parse", "HEAD^"), "repository": {"default_branch": "main"}}
+    (runner / "event.json").write_text(json.dumps(before))
+    trust = {name: value for name, value in os.environ.items() if re.search("CERT|CA_BUNDLE|PROXY", name)}
+    environ = (
+        trust
+        | extra
+        | {
+            "PATH": f"{runner}/python/bin:{os.defpath}",
+            "PIP_CONFIG_FILE": os.devnull,
+            "HOME": str(runner / "home"),
+            "RUNNER_ENVIRONMENT": "github-hosted",
+            "RUNNER_TEMP": str(runner),
+            "GITHUB_WORKSPACE": str(work),
+            "GITHUB_OUTPUT": str(runner / "outputs"),
+            "GITHUB_EVENT_NAME": "push",
+            "GITHUB_EVENT_PATH": str(runner / "event.json"),
+            "GITHUB_REF": "refs/heads/main",
+            "GITHUB_SHA": git(work, "rev-parse", "HEAD"),
+        }
+    )
+    started, received = time.monotonic(), psutil.net_io_counters().bytes_recv
+    restored = sum(file.stat().st_size for file in kept.rglob("*"))
+    for step in ("prepare", "measure", "publish", "cleanup"):
+        command = [runner / "python/bin/python3", "-I", action / "entrypoint.py", step]
+        subprocess.run(command, cwd=work, env=environ, check=True, stdout=sys.stderr)
+        outputs = (runner / "outputs").read_text()
+        environ |= {f"PARITY_{name.upper()}": value for name, value in re.findall(r"^(state|code)=(.*)", outputs, re.M)}
+        results = Path(found[1]) if (found := re.search(r"^cache-path<<.*\n(.*)", outputs, re.M)) else None
+        source, target = {"prepare": (kept, results), "publish": (results, kept)}.get(step, (None, None))
+        if source and target and source.exists():
+            shutil.copytree(source, target, dirs_exist_ok=True)
+    size = psutil.net_io_counters().bytes_recv - received + restored
+    return [f"{size / 1e6:,.0f} MB", f"{time.monotonic() - started:.0f} s"]
 
 
 def serve(wheels: Path, folder: Path) -> str:
     for name in ("torch", "torchvision", "torchaudio"):
         (folder / name).mkdir(parents=True)
+        links = []
         for wheel in wheels.glob(f"{name}-*+cpu-*.whl"):
             (folder / name / wheel.name).symlink_to(wheel.resolve())
+            # As on the real index, so that resolving does not take the whole wheel.
+            with zipfile.ZipFile(wheel) as archive:
+                record = next(each for each in archive.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", each))
+                (folder / name / f"{wheel.name}.metadata").write_bytes(archive.read(record))
+            links.append(f'<a href="{wheel.name}" data-core-metadata="true">{wheel.name}</a>')
+        (folder / name / "index.html").write_text("\n".join(links))
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=str(folder))
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
