@@ -1,0 +1,54 @@
+"""Threads with their labels.
+
+A line of `labels.txt` is a thread's name, `resolved` or `open`, `fit` or `aside`, and its tags. `+3.1` says that the
+first sentence of the third comment reports the problem as gone, and `-3.1` that it is still there. Sentences are counted
+as `prose.sentences` cuts them. All labels and tags are model-labelled.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import archives
+
+from parity.triage import prose
+from parity.triage.remarks import Remark
+from parity.triage.saved import load_threads
+from parity.triage.thread import Thread
+
+WRITTEN = Path(__file__).parents[2] / "tests/unit/triage/threads/development.jsonl"
+_SHOWN_COMMENTS, _SHOWN_FIRST, _SHOWN_LAST = 8, 4, 3
+
+
+@dataclass(frozen=True)
+class Labelled:
+    name: str
+    thread: Thread
+    resolved: bool
+    aside: bool
+    tags: frozenset[str]
+
+    @property
+    def project(self) -> str:
+        """The owner of the archive, or "" for a thread that was written for the tests."""
+        source = archives.SOURCES.get(self.name.partition("#")[0])
+        return source.archive.partition("/")[0] if source else ""
+
+    def tagged(self, remark: Remark) -> Iterator[tuple[int, bool, bool]]:
+        """The sentences that were shown for tagging: the place of each, and whether it says gone, or still there."""
+        spoken = [(number, post) for number, post in enumerate(self.thread.replies, 1) if not post.bot]
+        for comment in (number for number, post in spoken[-_SHOWN_COMMENTS:] if post is remark.post):
+            said = [each for each in enumerate(prose.sentences(remark.post.text), 1) if each[1] != prose.LOG]
+            for number, sentence in dict(said[:_SHOWN_FIRST] + said[-_SHOWN_LAST:]).items():
+                if sentence in remark.sentences:
+                    gone, there = (f"{sign}{comment}.{number}" in self.tags for sign in "+-")
+                    yield remark.sentences.index(sentence), gone, there
+
+
+def load(clones: Path) -> list[Labelled]:
+    threads = dict([*archives.threads(clones), *load_threads(WRITTEN)])
+    lines = Path(__file__).with_name("labels.txt").read_text().splitlines()
+    return [
+        Labelled(name, threads[name], label == "resolved", use == "aside", frozenset(tags))
+        for name, label, use, *tags in map(str.split, lines)
+    ]
