@@ -47,8 +47,9 @@ def units(model: ir.Model) -> dict[str, str]:
 
 
 def weights(model: ir.Model) -> dict[str, int]:
-    """How many stored floats each node reads."""
-    stored = {name: each.size for name, each in walk.constants(model.graph).items() if each.dtype.is_floating_point()}
+    """How many stored floats each node reads, in matrices and kernels: a bias or a scale is never quantised."""
+    floats = {name: each for name, each in walk.constants(model.graph).items() if each.dtype.is_floating_point()}
+    stored = {name: each.size for name, each in floats.items() if len(each.shape) > 1}
     return {
         walk.name(node): sum(stored.get(name, 0) for name in walk.names(node.inputs) if node.op_type != "Identity")
         for node in model.graph.all_nodes()

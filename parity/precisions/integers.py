@@ -1,6 +1,9 @@
 """int8 and int4 graphs, by ONNX Runtime's quantisers. Only what holds the weights and the work is quantised.
 
 The rest gains nothing by it, and can lose all: one mask's fill of -1e38 leaves no digit for the scores beside it.
+
+For a CPU, weights keep to 7 bits. An x86 without VNNI adds pairs of products in 16 bits, which 8-bit weights overflow,
+so a graph that used them all would be right on one machine and wrong on the next.
 """
 
 import tempfile
@@ -52,6 +55,7 @@ def to_int8(job: Conversion) -> ir.Model:
             # On x86, ONNX Runtime has integer kernels for unsigned activations only.
             activation_type=quantization.QuantType.QInt8 if job.symmetric else quantization.QuantType.QUInt8,
             per_channel=walk.opset(model) >= _PER_CHANNEL_OPSET,
+            reduce_range=not job.symmetric,
             op_types_to_quantize=sorted({node.op_type for node in nodes}),
             nodes_to_quantize=_names(nodes),
             use_external_data_format=True,
@@ -84,6 +88,7 @@ def to_dynamic_int8(job: Conversion) -> ir.Model:
             job.source,
             result,
             per_channel=True,
+            reduce_range=True,
             nodes_to_quantize=_names(nodes),
             use_external_data_format=True,
             extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT, "EnableSubgraph": True},

@@ -29,7 +29,9 @@ HINT = "INFERENCE_PRECISION_HINT"
 _DEVICE_OPTIONS = ("device", "device_type")
 _TYPES = {"f32": "fp32", "f16": "fp16", "f64": "fp64", "i8": "int8", "u8": "int8", "i32": "int32", "i64": "int64"}
 _NOT_COMPUTING = {"Input", "Output", "Const", "Reorder", "Convert", "Reshape", "If", "Loop", "TensorIterator"}
+_ALWAYS_COMPUTING = {"MatMul", "FullyConnected", "Convolution"}  # One takes the name of a cast that was dropped.
 _LAYER_FACTS = ("layerType", "originalLayersNames", "runtimePrecision")
+_ADDED_CAST = re.compile(r"\bConvert_\d+\b")
 _TRACE = re.compile(r"(?:Exception from|Check '.*?' failed at) \S+:\d+:\s*")
 _SCRIPT = """import sys
 
@@ -183,7 +185,8 @@ def _types_that_run(model: Any, compiled: Any) -> Counter[str]:
     types: Counter[str] = Counter()
     for layer in compiled.get_runtime_model().get_ordered_ops():
         kind, names, form = (layer.get_rt_info()[key].astype(str) for key in _LAYER_FACTS)
-        if kind not in _NOT_COMPUTING and not plumbing.issuperset(names.split(",")):
+        only_moves = kind in _NOT_COMPUTING or plumbing.issuperset(_ADDED_CAST.sub("", names).split(","))
+        if kind in _ALWAYS_COMPUTING or not only_moves:
             types[_TYPES.get(form, form)] += 1
     return types
 

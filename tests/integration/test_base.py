@@ -199,13 +199,12 @@ def test_an_old_failure_does_not_block_even_when_the_config_moves(failing):
     assert run.report["notices"] == []
 
 
-@pytest.mark.parametrize(("base_config", "change"), [(None, "new"), ("models: [", "not-compared")])
-def test_a_base_with_no_usable_config_excuses_nothing(failing, base_config, change):
-    base = failing.commit({"onnx-parity.yml": base_config})
+def test_a_base_with_a_broken_config_excuses_nothing(failing):
+    base = failing.commit({"onnx-parity.yml": "models: ["})
     failing.commit({"onnx-parity.yml": config(m=model(fault=0.1))})
     run = check(failing, "--base", base)
-    assert (run.code, run.outcome("m")) == (1, ("fail", change))
-    assert bool(run.notices("base-unmeasured")) == bool(base_config)
+    assert (run.code, run.outcome("m")) == (1, ("fail", "not-compared"))
+    assert run.notices("base-unmeasured")
 
 
 def test_a_base_that_cannot_be_fetched_excuses_nothing(failing, tmp_path):

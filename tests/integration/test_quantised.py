@@ -89,7 +89,7 @@ def exported(model, example, path):
     return graph
 
 def own_dynamic(model, example, path):
-    q.quantize_dynamic(exported(model, example, path), path)
+    q.quantize_dynamic(exported(model, example, path), path, reduce_range=True)
 
 def own_int4(model, example, path):
     from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
