@@ -14,6 +14,8 @@ import yaml
 
 from parity.baseline.commits import repository_root
 from parity.baseline.git import Git
+from parity.commands import hub
+from parity.commands.trial_export import working_exporter
 from parity.config.load import find_config, spec_from
 from parity.config.paths import check_files
 from parity.config.project import Declared
@@ -27,11 +29,16 @@ _BY_LOCK_FILE = {
     "pdm.lock": "pip install pdm && pdm sync",
     "Pipfile.lock": "pip install pipenv && pipenv sync",
 }
-_EXAMPLE = "`onnx-parity init model.py:build --shape 1,3,224,224` or `onnx-parity init model.onnx`"
+_FILE = re.compile(r"\.(py|pt|pth|ckpt|bin|safetensors)$")
+_EXAMPLE = "`onnx-parity init model.py:build --shape 1,3,224,224`, `init model.onnx` or `init google-t5/t5-small`"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="file.py:callable, which returns an nn.Module, or an .onnx file")
+    parser.add_argument(
+        "model",
+        metavar="MODEL",
+        help="file.py:callable, which returns an nn.Module; an .onnx file; or a name in timm or on Hugging Face",
+    )
     parser.add_argument(
         "--shape",
         action="append",
@@ -39,6 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="[NAME=]SIZES[:DTYPE]",
         help="one for each input, such as 1,3,224,224 or ids=batch,128:int64; a name among the sizes is a dynamic axis",
     )
+    parser.add_argument("--task", metavar="TASK", help="classification, segmentation, detection or embedding")
+    parser.add_argument("--no-try", action="store_true", help="do not run the model to find the exporter that works")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -46,8 +55,9 @@ def run(args: argparse.Namespace) -> int:
     config = find_config(folder) or folder / "onnx-parity.yml"
     if os.path.lexists(config):
         raise UsageError(f"{os.path.relpath(config)} exists, and init never overwrites. Add the model to it instead.")
-    declared = _declare(args.model, args.shape, folder)
+    declared = _declare(args.model, args.shape, args.task, folder)
     check_files(declared)
+    exporter = working_exporter(declared) if declared.spec.factory and not args.no_try else None
     root = repository_root(folder) or folder
     workflow = root / ".github" / "workflows" / "onnx-parity.yml"
     # The config comes last: if a write fails, init can simply be run again.
@@ -56,24 +66,32 @@ def run(args: argparse.Namespace) -> int:
     else:
         python = f"{sys.version_info.major}.{sys.version_info.minor}"
         _write(workflow, "workflow.yml.j2", python=python, inputs=_action_inputs(declared, root), **_of_git(root))
-    _write(config, "onnx-parity.yml.j2", name=declared.name, spec=declared.spec, axes=declared.spec.axes)
+    _write(
+        config, "onnx-parity.yml.j2", name=declared.name, spec=declared.spec, axes=declared.spec.axes, exporter=exporter
+    )
     print("Next, run `onnx-parity check`. Then commit both files and open a pull request.")
     return ExitCode.PASS
 
 
-def _declare(model: str, shapes: list[str], folder: Path) -> Declared:
+def _declare(model: str, shapes: list[str], task: str | None, folder: Path) -> Declared:
     # The workflow's checkout is somewhere else, so a path has to be relative.
-    model = model.removeprefix(f"{folder}{os.sep}")
+    model = model.removeprefix(f"{folder}{os.sep}").removeprefix("https://huggingface.co/")
+    given: dict[str, object] = {"inputs": _inputs(shapes)} if shapes else {}
+    given |= {"outputs": {"*": {"task": task}}} if task else {}
     if is_onnx_file(model):
-        spec = spec_from({"export": model, "inputs": _inputs(shapes)})
+        spec = spec_from({"export": model} | given)
         return Declared(name=Path(spec.export["fp32"]).stem, spec=spec, root=folder)
-    if ":" not in model:
+    if _FILE.search(model) or Path(model).is_file():
         raise UsageError(f"`{model}` is neither `file.py:callable` nor an .onnx file. Try {_EXAMPLE}.")
-    if not shapes:
+    by_name = ":" not in model.removeprefix("hf-hub:")
+    keys = hub.describe(model) if by_name else {"factory": model}
+    keys = {key: value for key, value in keys.items() if not (shapes and key == "dims")} | given
+    if not keys.get("inputs"):
         raise UsageError("A PyTorch model needs the shape of each input. Add one, such as `--shape 1,3,224,224`.")
-    spec = spec_from({"factory": model, "inputs": _inputs(shapes)})
+    spec = spec_from(keys)
     module = (spec.factory or "").rpartition(":")[0].removesuffix(".py")
-    return Declared(name=re.split("[./]", module)[-1] or "model", spec=spec, root=folder)
+    name = re.split("[:/]", model.rstrip("/"))[-1] if by_name else re.split("[./]", module)[-1]
+    return Declared(name=name or "model", spec=spec, root=folder)
 
 
 def _inputs(shapes: list[str]) -> dict[str, dict[str, str]]:
@@ -97,6 +115,8 @@ def _action_inputs(declared: Declared, root: Path) -> dict[str, str]:
         above = [each for each in (folder, *folder.parents) if each.is_relative_to(root)]
         if command := next(filter(None, (_install_command(each, folder) for each in above)), None):
             inputs["install"] = command
+        elif (library := declared.spec.factory.partition(":")[0]) in ("timm", "transformers"):
+            inputs["install"] = f"pip install {library}"
     return inputs
 
 

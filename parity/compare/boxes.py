@@ -87,19 +87,21 @@ def _one_each(values: Array, table: Array) -> bool:
     return values.shape in (table.shape[:-1], (*table.shape[:-1], 1))
 
 
-def _called(name: str, words: tuple[str, ...]) -> bool:
+def is_called(name: str, words: tuple[str, ...]) -> bool:
     return any(word in name.rpartition(".")[2].lower() for word in words)
 
 
 def layouts(outputs: Arrays, rules: Mapping[str, OutputRule]) -> Iterator[Layout]:
-    """The lists of detections among one sample's outputs. `rules` has each output's own rule."""
+    """The lists of detections among one sample's outputs. `rules` has the own rule of each output to look at."""
     groups: dict[str, list[str]] = defaultdict(list)
-    for name in outputs:
+    for name in rules:
         # Scores and labels belong with their boxes, also when only the boxes were given the task.
-        if rules[name].task == "detection" or (rules[name].task is None and _called(name, _SCORE_WORDS + _LABEL_WORDS)):
+        if rules[name].task == "detection" or (
+            rules[name].task is None and is_called(name, _SCORE_WORDS + _LABEL_WORDS)
+        ):
             groups[name.rpartition(".")[0]].append(name)
     for names in groups.values():
-        while tables := [name for name in names if rules[name].task == "detection" and _holds_boxes(outputs[name])]:
+        while tables := [name for name in names if rules[name].task == "detection" and holds_boxes(outputs[name])]:
             boxes = max(tables, key=lambda name: _likeness(name, outputs[name]))
             layout = _around(boxes, [name for name in names if name != boxes], outputs)
             names = [name for name in names if name not in (*layout.names, *layout.counts, *layout.extras)]
@@ -108,10 +110,10 @@ def layouts(outputs: Arrays, rules: Mapping[str, OutputRule]) -> Iterator[Layout
 
 def _likeness(name: str, table: Array) -> tuple[int, ...]:
     """Ranks tables by how much they look like the boxes. The scores of four boxes also have a last axis of 4."""
-    return _called(name, ("box",)), table.ndim, not _called(name, _SCORE_WORDS), table.shape[-1] == 4
+    return is_called(name, ("box",)), table.ndim, not is_called(name, _SCORE_WORDS), table.shape[-1] == 4
 
 
-def _holds_boxes(values: Array) -> bool:
+def holds_boxes(values: Array) -> bool:
     # Six columns are a box, a score and a label only if the last holds whole numbers.
     return _is_table(values) and (values.shape[-1] < 6 or whole_numbers(values[..., 5]))
 
@@ -119,12 +121,12 @@ def _holds_boxes(values: Array) -> bool:
 def _around(boxes: str, others: list[str], outputs: Arrays) -> Layout:
     table = outputs[boxes]
     lead, width = table.shape[:-1], table.shape[-1]
-    single = [name for name in others if _one_each(outputs[name], table) and not _called(name, ("num", "count"))]
+    single = [name for name in others if _one_each(outputs[name], table) and not is_called(name, ("num", "count"))]
     floats = [name for name in single if outputs[name].dtype.kind == "f"]
-    floats.sort(key=lambda n: (not _called(n, _SCORE_WORDS), _called(n, _LABEL_WORDS), whole_numbers(outputs[n])))
+    floats.sort(key=lambda n: (not is_called(n, _SCORE_WORDS), is_called(n, _LABEL_WORDS), whole_numbers(outputs[n])))
     scores = floats[0] if floats and width == 4 else None
     whole = [name for name in single if name != scores and whole_numbers(outputs[name])]
-    whole.sort(key=lambda name: not _called(name, _LABEL_WORDS))
+    whole.sort(key=lambda name: not is_called(name, _LABEL_WORDS))
     labels = whole[0] if whole and width < 6 else None
     rest = [name for name in others if name not in (scores, labels)]
     found = Layout(boxes, scores, labels).read(outputs)

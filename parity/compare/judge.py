@@ -11,9 +11,11 @@ import numpy as np
 from parity.compare.boxes import Layout, layouts
 from parity.compare.detection import follower, judge_detections
 from parity.compare.evidence import last_rounding
+from parity.compare.heads import Head, heads, judge_head
 from parity.compare.matching import Tolerance
 from parity.compare.output import OutputJudge, budget_for
 from parity.compare.pairs import Outcome, Pair, Reruns, Sample, Verdict
+from parity.compare.unread import Unread
 from parity.config.output_rules import rule_for, sets_tolerance
 from parity.config.schema import OutputRule
 from parity.core.arrays import Array, Arrays
@@ -41,10 +43,14 @@ def judge(
 ) -> Verdict:
     """With no `reruns`, nothing is excused. `unit` is what a pair is called."""
     rules = {name: rule_for(name, patterns) for pair in pairs for name in pair.reference}
-    outcomes = list(_outcomes(pairs, precision, rules, reruns or (lambda _sample, _noise: None)))
+    unread = Unread(pairs, rules)
+    outcomes = list(
+        _outcomes(unread.pairs(), precision, rules, unread.reruns(reruns or (lambda _sample, _noise: None)))
+    )
     outputs = _one_each(outcomes, rules)
-    warnings = [warning for outcome in outcomes for warning in outcome.warnings]
-    if unexpected := [name for pair in pairs for name in pair.result if name not in pair.reference]:
+    warnings = unread.warnings + [warning for outcome in outcomes for warning in outcome.warnings]
+    unexpected = [name for pair in pairs for name in pair.result if name not in pair.reference]
+    if unexpected := [name for name in unexpected if not rule_for(name, patterns).ignore]:
         warnings.append(f"ONNX also returns {quoted(unexpected)}, with nothing in PyTorch to compare to.")
     if failed := [outcome for outcome in outcomes if outcome.faults]:
         samples = sorted({fault.sample for outcome in failed for fault in outcome.faults})
@@ -75,14 +81,21 @@ def _outcomes(
     lists: dict[str, list[tuple[Layout, Sample]]] = defaultdict(list)
     tensors: dict[str, list[Sample]] = defaultdict(list)
     followers: dict[str, list[Sample]] = defaultdict(list)
+    raw: dict[str, list[tuple[Head, Sample]]] = defaultdict(list)
     for index, pair in enumerate(pairs):
         samples = {name: Sample(index, pair, functools.partial(_numbers, name), reruns) for name in pair.reference}
-        for layout in layouts(pair.reference, rules):
+        for head in heads(pair.reference, rules):
+            raw[head.boxes].append((head, samples[head.boxes]))
+            for name in head.names:
+                del samples[name]
+        for layout in layouts(pair.reference, {name: rules[name] for name in samples}):
             lists[layout.boxes].append((layout, samples[layout.boxes]))
             for name in (*layout.names, *layout.counts, *layout.extras):
                 del samples[name]
         for name, sample in samples.items():
             tensors[name].append(sample)
+    for of_head in raw.values():
+        yield from judge_head(of_head, rules, precision)
     for name, found in lists.items():
         layout, first = found[0]
         tolerance = Tolerance(budget_for(first.reference, precision), rules[name], rules[layout.scores or name])
@@ -144,7 +157,7 @@ def _why_failed(failed: list[Outcome], samples: list[int], outputs: int, total: 
 
 def _why_inconclusive(passed: list[Outcome], idle: list[Output]) -> str | None:
     if not passed and not idle:
-        return "Nothing was compared, because the model returns no tensors."
+        return "Nothing was compared, because the model returns no tensors, or only ignored ones."
     # Raw features that match say nothing about the decoding and NMS behind them.
     boxes = [output for output in idle if output.task == "detection"]
     if boxes and not any("matched_boxes" in outcome.outputs[0].metrics for outcome in passed):

@@ -40,7 +40,7 @@ def picture(pairs: Sequence[Pair], verdict: Verdict, rules: Mapping[str, OutputR
             own = {key: rule_for(key, rules) for key in pair.reference}
             layout = next((layout for layout in layouts(pair.reference, own) if layout.boxes == name), None)
             panels = _detections(pair, layout) if layout else None
-        if panels:
+        if panels and not all(map(_is_blank, panels[1:4])):
             return Picture(
                 output=name,
                 sample=output.worst_sample,
@@ -50,6 +50,10 @@ def picture(pairs: Sequence[Pair], verdict: Verdict, rules: Mapping[str, OutputR
                 difference=_encode(panels[3]),
             )
     return None
+
+
+def _is_blank(image: Image.Image) -> bool:
+    return image.getcolors(1) is not None
 
 
 def _encode(image: Image.Image) -> str:

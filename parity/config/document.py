@@ -1,5 +1,6 @@
 """YAML text to a tree of nodes: anchors and merge keys expanded, duplicate keys and syntax errors explained."""
 
+import contextlib
 import json
 import re
 from collections.abc import Callable
@@ -56,6 +57,8 @@ def parse(data: bytes) -> Node:
     for number, line in enumerate(lines, 1):
         if re.match(r" *[\xa0\u2000-\u200b\u202f\u3000]\s*[^\s#]", line):
             raise Mistake(number, "the line is indented with a non-breaking or other special space. Use plain spaces.")
+    if _has_too_many_values(text):
+        raise Mistake(1, f"the config has over {MAX_CONFIG_VALUES:,} values. Split it up.")
     root = compose(text)
     return _Expander(text).expand(root, _line(root), 0) if root else Node(None, 1)
 
@@ -66,6 +69,16 @@ def compose(text: str) -> yaml.Node | None:
     if len(documents) > 1:
         raise Mistake(_line(documents[1]), "a second YAML document starts here. Remove the `---` above it.")
     return next(iter(documents), None)
+
+
+def _has_too_many_values(text: str) -> bool:
+    """By libyaml's scanner, in a twentieth of the time that composing them takes. That explains syntax errors."""
+    starts = (yaml.ScalarToken, yaml.AliasToken, yaml.FlowMappingStartToken, yaml.FlowSequenceStartToken)
+    count = 0
+    with contextlib.suppress(yaml.YAMLError):
+        for token in yaml.scan(text, yaml.CBaseLoader):
+            count += isinstance(token, starts) - isinstance(token, yaml.KeyToken)
+    return count > MAX_CONFIG_VALUES
 
 
 def _lines(text: str) -> list[str]:

@@ -116,6 +116,10 @@ class OutputRule(Section):
     """The limit on ‖output − reference‖ / ‖reference‖. Replaces the default budget."""
     score_threshold: float | None = None
     """The detector's score cut, so that a box right at it is no alarm. Without it, a rerun must show the tie."""
+    ignore: bool | None = None
+    """The output need not be exported, and is not compared. For one that serves training only."""
+    mask: str | None = None
+    """The name of an input, such as `attention_mask`. The output is compared only where that is not zero."""
 
 
 class Metric(Section):

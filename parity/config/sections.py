@@ -293,4 +293,5 @@ _READERS: dict[str, Reader] = {
     "mean": values.numbers,
     "std": values.numbers,
     "task": values.name(task_name),
+    "mask": values.text,
 }

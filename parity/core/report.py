@@ -4,9 +4,9 @@ Stored reports must open in every later release, so a new field needs a default.
 """
 
 import math
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, Self, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, FailFast, Field, model_validator
 
 from parity.core.failures import FailureKind
 from parity.core.names import Task
@@ -24,6 +24,11 @@ FailOn = Literal["regression", "failure", "never"]
 
 # Strict JSON has no NaN or infinity: a figure that is not finite, or could not be taken, is null.
 Figure = Annotated[float | None, AfterValidator(lambda x: x if x is not None and math.isfinite(x) else None)]
+
+
+_T = TypeVar("_T")
+Many = Annotated[list[_T], FailFast()]
+"""Stops at the first bad item. A million of them would each get an error, and fill the memory."""
 
 
 class Record(BaseModel):
@@ -106,7 +111,7 @@ class Output(Record):
     """What a person would see, as a phrase: "33% of pixels change class". May be empty on a pass."""
     metrics: dict[str, Figure] = {}
     """The task's own figures, such as `top1_agreement` or `iou_class_2`."""
-    excuses: list[Excuse] = []
+    excuses: Many[Excuse] = []
 
 
 class Culprit(Record):
@@ -122,9 +127,9 @@ class Culprit(Record):
 class Fix(Record):
     """Each list that is not empty is the whole new value of the model's config key of that name."""
 
-    keep_fp32: list[str] = []
-    disabled_optimizers: list[str] = []
-    nodes: list[str] = []
+    keep_fp32: Many[str] = []
+    disabled_optimizers: Many[str] = []
+    nodes: Many[str] = []
     """Not a config key: the ONNX nodes that `keep_fp32` selects, for use in an export script."""
     select: str | None = None
     """Set where the fix must be an override: one gives the cell these keys, or other precisions would get them too."""
@@ -159,11 +164,11 @@ class Diagnosis(Record):
     stage: Stage | None = None
     """Null when nothing could be established; `summary` then says why."""
     summary: str = ""
-    culprits: list[Culprit] = []
+    culprits: Many[Culprit] = []
     fix: Fix | None = None
     reproducer: str | None = None
     """A folder, relative to the report's."""
-    depth: list[DepthPoint] = []
+    depth: Many[DepthPoint] = []
     """At most a few hundred points."""
 
 
@@ -212,9 +217,9 @@ class Coverage(Record):
     inputs: int
     sizes: dict[str, tuple[int, int]] = {}
     """The smallest and largest of each dynamic axis."""
-    values: list[str] = []
+    values: Many[str] = []
     """The kinds of values, such as `zeros` and `ties`."""
-    unreached: list[str] = []
+    unreached: Many[str] = []
     """The `file:line` of each branch in the user's code whose other side no input took."""
 
 
@@ -236,17 +241,17 @@ class Score(Record):
 class Port(Record):
     name: str
     type: str
-    shape: list[int | None] | None = None
+    shape: Many[int | None] | None = None
     """A dynamic axis is null, and so is the shape where the graph does not state it."""
 
 
 class Interface(Record):
     """What whoever loads the file relies on."""
 
-    inputs: list[Port]
-    outputs: list[Port]
+    inputs: Many[Port]
+    outputs: Many[Port]
     opset: int
-    custom_operators: list[str] = []
+    custom_operators: Many[str] = []
 
 
 class BaseCell(Record):
@@ -254,8 +259,8 @@ class BaseCell(Record):
 
     status: Status
     reason: str = ""
-    outputs: list[Output] = []
-    findings: list[Finding] = []
+    outputs: Many[Output] = []
+    findings: Many[Finding] = []
     metric: Score | None = None
     size_bytes: int | None = None
     latency_ms: Figure = None
@@ -268,13 +273,13 @@ class Cell(Record):
     status: Status
     change: Change | None = None
     reason: str = ""
-    warnings: list[str] = []
-    outputs: list[Output] = []
-    findings: list[Finding] = []
+    warnings: Many[str] = []
+    outputs: Many[Output] = []
+    findings: Many[Finding] = []
     failure: CellFailure | None = None
     known_failure: str | None = None
     """The config's reason for expecting this cell to fail. It then does not gate."""
-    failed_samples: list[int] = []
+    failed_samples: Many[int] = []
     counterexample: Counterexample | None = None
     coverage: Coverage | None = None
     """Null if the cell was not searched."""
@@ -294,7 +299,7 @@ class Cell(Record):
     """The log of the engine's build, relative to the report's folder."""
     traceback: str | None = None
     """Of an error in the user's code or in ours, relative to the report's folder."""
-    reused: list[str] = []
+    reused: Many[str] = []
     """The steps that came from the cache: `export`, `conversion`, `run`."""
     seconds: float = 0.0
 
@@ -333,7 +338,7 @@ class Notice(Record):
 
 class Environment(Record):
     versions: dict[str, str] = {}
-    gpus: list[str] = []
+    gpus: Many[str] = []
     platform: str = ""
 
 
@@ -341,7 +346,7 @@ class Shard(Record):
     index: int
     """From 1."""
     count: int
-    models: list[str] = []
+    models: Many[str] = []
     """Every model of the whole run, in the config's order: the same list in each shard."""
     matrix: str | None = None
     """A digest of those models' declarations, as the flags narrowed them."""
@@ -350,24 +355,24 @@ class Shard(Record):
 class Report(Record):
     schema_version: int = Field(SCHEMA_VERSION, alias="schema")
     verdict: Literal["pass", "fail"]
-    cells: list[Cell]
+    cells: Many[Cell]
     fail_on: FailOn | None = None
     """Null means the default: `regression` where cells were compared with a base, else `failure`."""
     allow_missing: bool = False
     head: Revision = Revision()
     """On a pull request, its head commit rather than the test merge."""
     base: Revision | None = None
-    notices: list[Notice] = []
-    incomplete: list[str] = []
+    notices: Many[Notice] = []
+    incomplete: Many[str] = []
     """Why this report does not cover all that was asked, such as a missing shard. Never a pass."""
-    untouched: list[str] = []
+    untouched: Many[str] = []
     """The models that were not measured, as nothing under their `paths` changed."""
     accepted: str | None = None
     """The pull request's label by which a maintainer lets its failures through. Only `comment` sets it."""
     config: str | None = None
     """Its path in the repository."""
     shard: Shard | None = None
-    command: list[str] = ["onnx-parity", "check"]
+    command: Many[str] = ["onnx-parity", "check"]
     """How to run this again, before `--providers`, `--precisions` and `--model`. Empty for the Python API."""
     environment: Environment = Environment()
     seconds: float = 0.0

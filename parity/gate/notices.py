@@ -142,6 +142,10 @@ def _loosenings(now: OutputRule, before: OutputRule, default: float) -> Iterator
             yield f"drops its strict `{key}` of {old:g}"
     if before.task not in (None, "tensor", now.task):
         yield f"is no longer judged as `{before.task}`"
+    if now.ignore and not before.ignore:
+        yield "is now ignored"
+    if now.mask not in (None, before.mask):
+        yield f"is now compared only where `{now.mask}` is not zero"
     if now.score_threshold not in (None, before.score_threshold):
         yield f"now excuses boxes at a `score_threshold` of {now.score_threshold:g}"
 

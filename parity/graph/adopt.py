@@ -1,6 +1,7 @@
 """Taking in an exported file: a private copy that computes the same, with every node named and traced to its origin."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import onnx_ir as ir
@@ -11,7 +12,7 @@ from parity.core.failures import Failure
 from parity.core.precisions import Format
 from parity.core.report import Interface, Port
 from parity.core.sources import one_line
-from parity.graph import files, origins, walk
+from parity.graph import files, origins, ports, walk
 from parity.graph.info import GraphInfo
 
 _QUANTISED = ("uantizeLinear", "QLinear", "Integer", "NBits")
@@ -32,15 +33,27 @@ def read(path: Path) -> ir.Model:
     return model
 
 
-def adopt(path: Path, folder: Path, modules: Mapping[str, str | None], home: Path, wrapper: str = "") -> GraphInfo:
-    """`wrapper` is the attribute under which our own exporters hold the model; it is taken out of all names."""
+@dataclass(frozen=True)
+class Naming:
+    """For our own exporters, which are kept from the user's names: they do not check that a name is free."""
+
+    wrapper: str
+    """The attribute that holds the model. It is taken out of all names."""
+    inputs: Mapping[str, str]
+    """By the placeholder that each was exported under."""
+    outputs: Sequence[str]
+
+
+def adopt(
+    path: Path, folder: Path, modules: Mapping[str, str | None], home: Path, naming: Naming | None = None
+) -> GraphInfo:
     model = read(path)
     if model.functions:
         InlinePass()(model)
     model.graph.sort()
     origins.annotate(model, modules, home)
-    if wrapper:
-        _rename(model.graph, lambda name: name.replace(f"/{wrapper}/", "/").replace(f"{wrapper}.", ""))
+    if naming:
+        _apply(naming, model.graph)
     _name_nodes(model.graph)
     files.move_weights(model, path.parent, folder)
     return stored(model, folder)
@@ -75,6 +88,13 @@ def native_precision(model: ir.Model) -> Format:
     if any(mark in node.op_type for node in nodes for mark in _QUANTISED):
         return "int8"
     return "bf16" if ir.DataType.BFLOAT16 in types else "fp16" if ir.DataType.FLOAT16 in types else "fp32"
+
+
+def _apply(naming: Naming, graph: ir.Graph) -> None:
+    _rename(graph, lambda name: name.replace(f"/{naming.wrapper}/", "/").replace(f"{naming.wrapper}.", ""))
+    ports.separate_outputs(graph)
+    inputs = [(value, naming.inputs[walk.name(value)]) for value in graph.inputs if value.name in naming.inputs]
+    ports.rename(graph, [*inputs, *zip(graph.outputs, naming.outputs, strict=False)])
 
 
 def _rename(graph: ir.Graph, shorter: Callable[[str], str]) -> None:

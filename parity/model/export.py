@@ -19,6 +19,8 @@ from parity.core.failures import Failure, rejection
 from parity.core.inputs import Inputs
 from parity.core.precisions import PRECISIONS
 from parity.core.sources import best_source, describe, one_line
+from parity.graph.adopt import Naming
+from parity.graph.binding import match_outputs
 from parity.graph.info import TracerWarning
 from parity.model import autocast, cuda, nested, user_code
 from parity.model.calls import Call
@@ -33,17 +35,21 @@ _FIXED_AXIS = re.compile("inferred a static shape|specialized it to be a constan
 class Flat(nn.Module):
     """The model with tensors in and tensors out, which is all that an ONNX graph can have."""
 
-    def __init__(self, model: nn.Module, call: Call, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+    def __init__(
+        self, model: nn.Module, call: Call, outputs: Sequence[str], on_return: Callable[[Sequence[str]], None]
+    ) -> None:
         super().__init__()
         self.add_module(WRAPPER, model)
         self.training = False
-        self._call, self._inputs, self._outputs = call, inputs, outputs
+        self._inputs = [leaf.name for leaf in call.leaves() if nested.is_tensor(leaf.value)]
+        self._call, self._outputs, self._on_return = call, outputs, on_return
 
     def forward(self, tensors: tuple[torch.Tensor, ...]) -> tuple[torch.Tensor, ...]:
         """Not `*tensors`: torch 2.9 cannot write its shape guards for that."""
         given = dict(zip(self._inputs, tensors, strict=True))
         found = output_leaves(self._call.changed(lambda name, _: given[name]).apply(getattr(self, WRAPPER)))
         names = self._outputs if all(name in found for name in self._outputs) else list(found)
+        self._on_return(names)
         return tuple(_as_tensor(found[name].value) for name in names)
 
 
@@ -57,11 +63,11 @@ def _as_tensor(value: Any) -> torch.Tensor:
     return torch.scalar_tensor(value, dtype=torch.int64 if isinstance(value, int | torch.SymInt) else torch.float32)
 
 
-def write(subject: TorchSubject, job: Export, inputs: Inputs, outputs: Sequence[str], path: Path) -> None:
+def write(subject: TorchSubject, job: Export, inputs: Inputs, outputs: Sequence[str], path: Path) -> Naming | None:
     """Changes the model as the precision needs, so it belongs in a copy of the model's worker."""
     seed_everything(subject.declared.spec.seed + 4)
     call = subject.call(inputs.folder / "0", inputs.sample(0))
-    row = PRECISIONS[job.precision]
+    row, naming = PRECISIONS[job.precision], None
     if row.torch_dtype:
         dtype = getattr(torch, row.torch_dtype)
         subject.model.to(dtype)
@@ -78,7 +84,7 @@ def write(subject: TorchSubject, job: Export, inputs: Inputs, outputs: Sequence[
             if row.autocast:
                 stack.enter_context(autocast.applied(subject.model, job.keep_fp32, "cuda" if job.on_gpu else "cpu"))
             if job.source in EXPORTERS:
-                _with_torch(subject, call, inputs, outputs, path, job)
+                naming = _with_torch(subject, call, inputs, outputs, path, job)
             else:
                 _with_function(subject, call, job.key, job.source, path)
     except Failure:
@@ -90,6 +96,7 @@ def write(subject: TorchSubject, job: Export, inputs: Inputs, outputs: Sequence[
         raise Failure(subject.declared.at(job.key, f"`{job.source}` wrote no file at the path that it was given."))
     if row.autocast:
         _check_types(path)
+    return naming
 
 
 def _check_types(path: Path) -> None:
@@ -102,16 +109,31 @@ def _check_types(path: Path) -> None:
 
 def _with_torch(
     subject: TorchSubject, call: Call, inputs: Inputs, outputs: Sequence[str], path: Path, job: Export
-) -> None:
+) -> Naming:
     given = {leaf.name: leaf.value for leaf in call.leaves() if nested.is_tensor(leaf.value)}
-    axes = {name: inputs.axes.get(name, {}) for name in given}
-    options: dict[str, Any] = {
-        "input_names": list(given),
-        "output_names": [f"output_{name}" if name.isdigit() or name in given else name for name in outputs],
-        "opset_version": job.opset,
-    }
-    module: nn.Module = Flat(subject.model, call, list(given), outputs)
-    example: tuple[Any, ...] = (tuple(given.values()),)
+    placeholders = {f"parity_input_{index}": name for index, name in enumerate(given)}
+    returned = [outputs]  # A model may return other outputs while it is exported.
+    module = Flat(subject.model, call, outputs, lambda names: returned.append(names))
+    axes = {placeholder: inputs.axes.get(name, {}) for placeholder, name in placeholders.items()}
+    _export(module, subject, call, (tuple(given.values()),), axes, path, job)
+    names = returned[-1]
+    if not set(names) <= set(outputs) or any(map(str.isdigit, names)):
+        names = list(match_outputs(names, outputs, subject.optional).values())
+    return Naming(
+        WRAPPER, placeholders, [f"output_{name}" if name.isdigit() or name in given else name for name in names]
+    )
+
+
+def _export(
+    module: nn.Module,
+    subject: TorchSubject,
+    call: Call,
+    example: tuple[Any, ...],
+    axes: Mapping[str, Mapping[int, str]],
+    path: Path,
+    job: Export,
+) -> None:
+    options: dict[str, Any] = {"input_names": list(axes), "opset_version": job.opset}
     if job.source == "dynamo":
         export = functools.partial(torch.onnx.export, module, example, str(path), dynamo=True, verbose=False, **options)
         try:

@@ -153,6 +153,10 @@ def run_samples(_: RunSamples) -> BuiltModel:
         if job.strict_rules:
             raise Failure(job.declared.at(f"outputs.{pattern}", message))
         subject.warnings.append(f"In `outputs`, {message}")
+    for pattern, rule in job.declared.spec.outputs.items():
+        if job.strict_rules and rule.mask and rule.mask not in inputs.names:
+            message = f"the model has no input `{rule.mask}`. {names.suggest(rule.mask, inputs.names)}"
+            raise Failure(job.declared.at(f"outputs.{pattern}.mask", message))
     for override in job.declared.spec.overrides:
         # One that selects models by a glob may be meant for another model's outputs.
         if all(each.startswith(f"{job.declared.name}/") for each in override.select):
@@ -229,8 +233,8 @@ def export(job: Export) -> ExportResult:
 
     with tempfile.TemporaryDirectory(dir=job.folder) as scratch, exporters.tracer_warnings(subject.home) as traced:
         path = Path(scratch, "model.onnx")
-        exporters.write(state.torch, job, state.inputs, state.outputs, path)
-        graph = adopt(path, job.folder, subject.modules(), subject.home, exporters.WRAPPER)
+        naming = exporters.write(state.torch, job, state.inputs, state.outputs, path)
+        graph = adopt(path, job.folder, subject.modules(), subject.home, naming)
     used = state.later_footprint() if job.source in EXPORTERS else {}
     return ExportResult(dataclasses.replace(graph, tracer_warnings=traced), used)
 

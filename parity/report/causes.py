@@ -16,7 +16,7 @@ from parity.report.matrix import pair
 # A forged report can hold more, and searching them all for each cause would take minutes.
 _MOST_CELLS_OF_A_MODEL = len(PROVIDERS) * len(PRECISIONS)
 _STAGES = {
-    "reference": "PyTorch disagrees with itself",
+    "reference": "the reference disagrees with itself",
     "export": "export fault",
     "optimizer": "optimizer fault",
     "precision": "precision fault",
@@ -54,6 +54,8 @@ class Cause:
         if self.diagnosis.stage and summary and self.cells[0].status != "error":
             found = self.cells[0].counterexample
             return f"{capital(found.description)}. {summary}" if found else summary
+        if self.diagnosis.stage == "export" and summary:
+            return f"{summary} {reason}"  # What to do comes before the exporter's words.
         return summary if reason.rstrip(".") in summary else f"{reason} {summary}".strip()
 
     @property

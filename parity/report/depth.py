@@ -36,6 +36,13 @@ class Axis:
         return range(self.high, self.low - 1, -math.ceil((self.high - self.low) / 6))
 
 
+def has_shape(points: Sequence[DepthPoint]) -> bool:
+    """A few nodes, or a flat line, show nothing that the summary does not say."""
+    axis = Axis.around(points)
+    heights = {(round(axis.height(each.own), 1), round(axis.height(each.accumulated), 1)) for each in points}
+    return len(points) >= 4 and len(heights) > 1
+
+
 def overflows(points: Sequence[DepthPoint]) -> bool:
     return any(each.own is None or each.accumulated is None for each in points)
 
@@ -49,7 +56,7 @@ def describe(point: DepthPoint) -> str:
 
 def text_plot(points: Sequence[DepthPoint]) -> str:
     """Each column shows the worst of the nodes that it covers, so a spike is never averaged away."""
-    if len(points) < 4:
+    if not has_shape(points):
         return ""
     axis, width = Axis.around(points), min(_COLUMNS, len(points))
     columns = [points[len(points) * i // width : len(points) * (i + 1) // width] for i in range(width)]

@@ -1,6 +1,7 @@
 """Numbers as a reader sees them, and the one output whose figures stand for a cell."""
 
 import math
+import re
 from dataclasses import dataclass
 
 from parity.core.report import Cell, Output, Score
@@ -90,6 +91,12 @@ def result(cell: Cell) -> str:
     return "not finished" if cell.unfinished else cell.status
 
 
+def brief(cell: Cell) -> str:
+    """The reason, without the words of a library that failed: the explanation of the cause quotes those."""
+    opening = re.match(r"(The [^:]{1,80} failed): ", cell.reason)
+    return f"{opening[1]}." if opening and cell.status == "error" else cell.reason
+
+
 def finding(cell: Cell) -> str:
     """What a person would see of this cell, as prose."""
     output = worst_output(cell)
@@ -99,6 +106,6 @@ def finding(cell: Cell) -> str:
         or (cell.metric and cell.metric.decides)
         or output.status not in (None, cell.status)
     ):
-        return cell.reason
+        return brief(cell)
     seen = f"`{output.name}`: {output.finding}" if len(cell.outputs) > 1 else output.finding
     return f"{cell.counterexample.description}: {seen}" if cell.counterexample and cell.failing else seen

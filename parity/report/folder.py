@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -32,6 +33,12 @@ _FILES: dict[str, Callable[[Report], str]] = {
     "junit.xml": junit.render,
     "report.html": html.render,
 }
+_MARKS = {
+    "report.json": rb'\A\s*\{\s*"schema":',
+    "comment.md": rb"ONNX parity|<!-- onnx-parity",
+    "junit.xml": rb'<testsuites name="onnx-parity"',
+    "report.html": rb"<title>[^<]*ONNX parity",
+}
 _ESSENTIAL = ("report.json", "comment.md")
 _logger = logging.getLogger(__name__)
 
@@ -58,12 +65,23 @@ def clear_report(out: Path) -> None:
         pointers = attachments.pointers(load_report(out / "report.json").cells)
     except UsageError:
         pointers = []
-    _remove(out / name for name in _FILES)
+    _remove(out / name for name in _FILES if _is_ours(out / name))
     attached = [path for pointer in pointers for path in attachments.files(out, pointer)]
     _remove(out / path for path in attached)
     for folder in sorted({parent for path in attached for parent in path.parents[:-1]}, reverse=True):
         with suppress(OSError):  # it holds something that is not ours
             (out / folder).rmdir()
+
+
+def _is_ours(path: Path) -> bool:
+    """Other tools write files of these names too."""
+    with suppress(FileNotFoundError, IsADirectoryError):
+        try:
+            with path.open("rb") as file:
+                return bool(re.search(_MARKS[path.name], file.read(1024)))
+        except (NotADirectoryError, PermissionError):
+            return True  # Removing it fails as well, and says what to do.
+    return False
 
 
 def _remove(paths: Iterable[Path]) -> None:

@@ -11,6 +11,7 @@ from parity.gate.decision import reconciled
 from parity.report.escape import log_text, one_line
 
 MAX_BYTES = 64 * 2**20
+MAX_RECORDS = 500_000
 _REMEDY = "Give the report.json that `onnx-parity check` or `merge` wrote."
 
 
@@ -34,6 +35,10 @@ def _read(path: Path) -> bytes:
         raise UsageError(
             f"is larger than {MAX_BYTES // 2**20} MiB, the limit for a report. "
             "Set `pictures: false` in the config, or check fewer models in one run."
+        )
+    if raw.count(b"{") > MAX_RECORDS or raw.count(b"[") > 4 * MAX_RECORDS:
+        raise UsageError(
+            f"holds more than {MAX_RECORDS:,} records, the limit for a report. Check fewer models in one run."
         )
     return raw
 

@@ -1,5 +1,6 @@
 """Measuring one cell, on either revision: its graph, its run and its verdict, as a `Cell`."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -63,7 +64,20 @@ def cell_of(lab: CellLab, trial: Trial) -> Cell:
         trial.graph.info.size_bytes,
     )
     cell.reused = [*trial.graph.reused, *["run"] * trial.reused]
+    if not lab.is_torch:
+        cell.reason, cell.warnings = _of_a_graph(cell.reason), list(map(_of_a_graph, cell.warnings))
+        cell.outputs = [each.model_copy(update={"finding": _of_a_graph(each.finding)}) for each in cell.outputs]
     return cell
+
+
+def _of_a_graph(prose: str) -> str:
+    """A verdict's words where the reference is another graph. The user's names, which are code, stay."""
+
+    def renamed(found: re.Match[str]) -> str:
+        starts_sentence = found.start() == 0 or prose[: found.start()].endswith(". ")
+        return found[1] or ("The reference" if starts_sentence else "the reference")
+
+    return re.sub(r"(`[^`]*`)|\bPyTorch\b", renamed, prose)
 
 
 def _note_if_its_own_reference(cell: Cell, lab: CellLab, trial: Trial) -> None:

@@ -30,6 +30,8 @@ class Measured:
     cell: Cell
     trial: Trial | None
     failing_inputs: list[Arrays] = field(default_factory=list)
+    advice: str | None = None
+    """What only the trial's outputs could show, to stand before the diagnosis."""
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ from parity.run.latency import Stopwatch
 from parity.run.model_check import ModelCheck
 from parity.run.plan import CellKey, Options
 from parity.run.results import Results
+from parity.workers import janitor
 
 INTERRUPTED = "The run was interrupted."
 
@@ -36,6 +37,7 @@ INTERRUPTED = "The run was interrupted."
 def run(models: Mapping[str, Declared], options: Options, base: BaseRequest | None = None) -> Report:
     """The cells, notices and environment. The caller adds what the gate needs, and then has it decide the verdict."""
     started, stopped, traceback = time.monotonic(), None, None
+    cache = Cache.of(options.cache_folder, os.environ) if options.cache_folder else None
     with Progress() as progress:
         results = Results(progress)
         for declared in models.values():
@@ -45,7 +47,7 @@ def run(models: Mapping[str, Declared], options: Options, base: BaseRequest | No
                     results.finish(key, cell)
             results.expect_stand_ins(declared)
         try:
-            _check_models(models, options, base, results)
+            _check_models(models, options, base, results, cache)
         except KeyboardInterrupt:
             stopped = INTERRUPTED
         except MachineError as error:
@@ -79,11 +81,10 @@ def run(models: Mapping[str, Declared], options: Options, base: BaseRequest | No
 
 
 def _check_models(
-    models: Mapping[str, Declared], options: Options, request: BaseRequest | None, results: Results
+    models: Mapping[str, Declared], options: Options, request: BaseRequest | None, results: Results, cache: Cache | None
 ) -> None:
     waiting = [key for name in models for key in results.waiting(name)]
     with contextlib.ExitStack() as stack:
-        cache = Cache.of(options.cache_folder, os.environ) if options.cache_folder else None
         host = stack.enter_context(host_for(models, waiting, options, revisions=2 if request else 1))
         base = Base(request, host.scratch / "base", list(models), cache) if request else None
         stack.callback(lambda: results.notices.extend(base.notices if base else []))
@@ -106,6 +107,7 @@ def host_for(
     specs = [models[name].spec for name in {key.model for key in keys}]
     with (
         tempfile.TemporaryDirectory(prefix="onnx-parity-", ignore_cleanup_errors=True) as folder,
+        janitor.watching(Path(folder).resolve()),
         Host(
             Path(folder).resolve(),
             models=len(specs),

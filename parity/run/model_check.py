@@ -15,6 +15,7 @@ from parity.core.failures import Failure
 from parity.core.providers import PROVIDERS
 from parity.core.report import Cell, Diagnosis
 from parity.diagnose.diagnoser import Diagnoser
+from parity.diagnose.stages import unread
 from parity.lab import Trial
 from parity.model.requests import Tree
 from parity.run.attachments import Attachments, file_name, stem
@@ -79,6 +80,10 @@ class ModelCheck:
             if (cell := each.cell).failing and not (cell.failure and cell.failure.kind in ("timeout", "options")):
                 self.results.progress.step(name, f"diagnosing {cell.provider} · {cell.precision}")
                 self._diagnose(each.lab, cell, each.trial, shared)
+                if cell.diagnosis and each.advice:
+                    # A copy, as cells may share the diagnosis and not the advice.
+                    summary = f"{each.advice} {cell.diagnosis.summary}"
+                    cell.diagnosis = cell.diagnosis.model_copy(update={"summary": summary})
         return {each.lab.key: each.failing_inputs for each in measured}
 
     def _measure(self, lab: CellLab, search: ModelSearch) -> Measured:
@@ -98,6 +103,8 @@ class ModelCheck:
                 cell.picture = picture(trial.pairs, trial.verdict, rules) if lab.spec.pictures else None
             with attachments.optional(cell, "The kept graph"):
                 cell.graph = attachments.graph(lab, trial.graph) if self.options.keep_graphs else None
+            with attachments.optional(cell, "Part of the diagnosis"):
+                measured = replace(measured, advice=unread.advice(lab, trial) if self.options.diagnose else None)
             trial.discard()
         return measured
 

@@ -130,13 +130,18 @@ def pair_of(model: Model, inputs: Inputs, folder: Path, index: int) -> Pair:
     if not (folder / str(index)).is_dir():
         return Pair({}, {}, {})
     result, reference = arrays.sample(folder, index), inputs.reference(index)
-    absent = [name for name in model.built.optional if name not in result]
+    absent = [name for name in model.built.optional if name not in result and name not in _ignored(model)]
     return Pair(reference.without(absent) or reference, result, inputs.sample(index))
 
 
 def job_for(model: Model, graph: ExportedGraph, target: Target, samples: list[int], log: Path | None = None) -> Run:
     built, folder = model.built, model.folder / "results" / uuid.uuid4().hex
-    return Run(graph.path, Runtime.of(target), model.inputs, samples, built.outputs, built.optional, folder, log)
+    optional = built.optional + _ignored(model)
+    return Run(graph.path, Runtime.of(target), model.inputs, samples, built.outputs, optional, folder, log)
+
+
+def _ignored(model: Model) -> list[str]:
+    return [name for name in model.built.outputs if rule_for(name, *model.spec.output_rules).ignore]
 
 
 def run_graph(model: Model, job: Run, graph: ExportedGraph, *, keep: bool) -> tuple[RunResult, bool]:

@@ -49,7 +49,7 @@ def is_explained(lab: Lab, index: int, suspect: Suspect) -> bool:
     reference = lab.inputs.reference(index)
     for noise in noises if suspect.kind not in ("crash", "refused") else ():
         if (run := lab.rerun(index, noise)) is not None:
-            findings, _ = _judged(lab, Pair(reference, run, {}))
+            findings, _ = _judged(lab, Pair(reference, run, lab.inputs.sample(index)))
             if _MARGIN * max(map(_size, findings), default=0.0) >= suspect.size:
                 return True
     return False

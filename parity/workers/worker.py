@@ -26,6 +26,7 @@ from pydantic import TypeAdapter
 from parity.core.failures import Crashed, Failure, OutOfMemory, TimedOut
 from parity.core.sources import best_source
 from parity.errors import MachineError
+from parity.workers import janitor
 from parity.workers.secrets import redact, worker_environment
 from parity.workers.wire import Fork, Job, Reap, receive, send
 
@@ -67,7 +68,7 @@ class Worker:
         with theirs, log.open("ab") as output:
             process = subprocess.Popen(
                 [sys.executable, "-P", "-u", "-m", "parity.workers.serve", str(theirs.fileno())],
-                env=worker_environment(os.environ) | dict(environment),
+                env=worker_environment(os.environ) | dict(environment) | {janitor.MARK: str(logs)},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

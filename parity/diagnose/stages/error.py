@@ -19,8 +19,10 @@ def explain(lab: Lab) -> Diagnosis | None:
         if has_own_export or source not in EXPORTERS or lab.fp32_graph():
             return None
         (other,) = set(EXPORTERS) - {source}
-        result = "exports, and is right" if passes(lab.fp32_graph(other), PLAIN_CPU) else "fails too, or is wrong"
-        return Diagnosis(stage="export", summary=f"With `export: {other}` it {result}.")
+        if passes(lab.fp32_graph(other), PLAIN_CPU):
+            return Diagnosis(stage="export", summary=f"Set `export: {other}`: that exporter's graph is right.")
+        advice = f"Change the code that the error points to: with `export: {other}` it fails too, or is wrong."
+        return Diagnosis(stage="export", summary=advice)
     if target.row.has_passes and passes(graph, target.model_copy(update={"optimize": False})):
         return Diagnosis(stage="optimizer", summary="With ONNX Runtime's graph passes off, it runs and is right.")
     if target.provider != "cpu" and passes(graph, PLAIN_CPU.model_copy(update={"precision": target.precision})):

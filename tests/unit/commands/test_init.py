@@ -27,7 +27,7 @@ def repository(tmp_path, monkeypatch):
 
 
 def init(*arguments):
-    assert main(["init", *arguments]) == 0
+    assert main(["init", "--no-try", *arguments]) == 0
     (declared,) = load_project(None).models.values()
     return declared
 
