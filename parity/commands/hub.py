@@ -48,7 +48,7 @@ def _of_timm(name: str) -> dict[str, Any]:
         raise UsageError(f"timm has no model `{name}`. `timm.list_models(pretrained=True)` gives the names.")
     return {
         "factory": "timm:create_model",
-        "kwargs": {"model_name": name, "pretrained": config.has_weights},
+        "kwargs": {"model_name": name, "pretrained": bool(config.has_weights)},
         "inputs": {"x": {"shape": ["batch", *config.input_size]}},
         "outputs": {"*": {"task": "classification" if config.num_classes else "embedding"}},
     }

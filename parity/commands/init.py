@@ -168,4 +168,5 @@ def _write(file: Path, template: str, **values: object) -> None:
 
 def _inline_yaml(value: object) -> str:
     text = yaml.safe_dump(value, default_flow_style=True, sort_keys=False, allow_unicode=True, width=math.inf)
+    text = re.sub(r"(?<=range: )\[(-?\d+)\.0, (-?\d+)\.0\]", r"[\1, \2]", text)
     return text.removesuffix("\n...\n").strip()

@@ -6,7 +6,7 @@ Stored reports must open in every later release, so a new field needs a default.
 import math
 from typing import Annotated, Literal, Self, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, FailFast, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from parity.core.failures import FailureKind
 from parity.core.names import Task
@@ -27,7 +27,7 @@ Figure = Annotated[float | None, AfterValidator(lambda x: x if x is not None and
 
 
 _T = TypeVar("_T")
-Many = Annotated[list[_T], FailFast()]
+Many = Annotated[list[_T], Field(fail_fast=True)]
 """Stops at the first bad item. A million of them would each get an error, and fill the memory."""
 
 

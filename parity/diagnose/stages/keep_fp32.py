@@ -70,7 +70,7 @@ def _causes(errors: Sequence[NodeError]) -> dict[str, frozenset[str]]:
     kinds: dict[object, list[NodeError]] = defaultdict(list)
     for each in errors:
         kinds[each.op, each.source, frozenset(builds[each.unit])].append(each)
-    found = {}
+    found: dict[str, frozenset[str]] = {}
     for alike in kinds.values():
         if suspects := [each for each in alike if each.suspect]:
             found |= dict.fromkeys((each.node for each in suspects), _everywhere(suspects[0], alike, errors))
