@@ -104,9 +104,10 @@ def _outcomes(
             for extra in layout.extras:
                 followers[extra] += follower(sample, layout, extra, tolerance)
     for name, samples_of in tensors.items():
-        yield OutputJudge(name, rules[name], precision, budget_for(samples_of[0].reference, precision)).judge(
-            samples_of
-        )
+        # A glob gives the task to a detector's other outputs too.
+        is_beside = rules[name].task == "detection" and (lists or raw)
+        rule = rules[name].model_copy(update={"task": None}) if is_beside else rules[name]
+        yield OutputJudge(name, rule, precision, budget_for(samples_of[0].reference, precision)).judge(samples_of)
     for name, samples_of in followers.items():
         if samples_of:
             allowed = budget_for(samples_of[0].reference, precision).for_items()

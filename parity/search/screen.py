@@ -1,7 +1,8 @@
 """A quick look at many inputs, for those on which the graph is plainly wrong, and the evidence that clears them."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -27,6 +28,9 @@ class Suspect:
     kind: str
     """Of its largest finding, or `crash`."""
     size: float
+    output: str | None = field(default=None, compare=False)
+    max_abs: float | None = field(default=None, compare=False)
+    """In that output."""
 
 
 def screen(lab: Lab, samples: Sequence[int]) -> dict[int, Suspect]:
@@ -49,7 +53,11 @@ def is_explained(lab: Lab, index: int, suspect: Suspect) -> bool:
     reference = lab.inputs.reference(index)
     for noise in noises if suspect.kind not in ("crash", "refused") else ():
         if (run := lab.rerun(index, noise)) is not None:
-            findings, _ = _judged(lab, Pair(reference, run, lab.inputs.sample(index)))
+            findings, outputs = _judged(lab, Pair(reference, run, lab.inputs.sample(index)))
+            # Where rounding alone fails an output, which of its parts lies near zero, and how near, is chance.
+            same = outputs.get(suspect.output or "")
+            if same and same.status == "fail" and _MARGIN * (same.max_abs or 0.0) >= (suspect.max_abs or math.inf):
+                return True
             if _MARGIN * max(map(_size, findings), default=0.0) >= suspect.size:
                 return True
     return False
@@ -60,7 +68,12 @@ def _suspect(lab: Lab, pair: Pair) -> Suspect | None:
     if not any(each.dtype.kind == "f" and np.isnan(each).any() for each in pair.inputs.values()):
         findings = [each for each in findings if each.kind != "finite"]  # No one relies on that NaN.
     plain = [each for each in findings if _is_plain(lab, each, outputs[each.output or ""])]
-    return max((Suspect(each.kind, _size(each)) for each in plain), key=lambda each: each.size, default=None)
+    if not (worst := max(plain, key=_size, default=None)):
+        return None
+    is_of_a_part = worst.kind in ("slice", "peak", "spread")
+    return Suspect(
+        worst.kind, _size(worst), worst.output, outputs[worst.output or ""].max_abs if is_of_a_part else None
+    )
 
 
 def _judged(lab: Lab, pair: Pair) -> tuple[list[Finding], dict[str, Output]]:

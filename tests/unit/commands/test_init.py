@@ -1,5 +1,6 @@
 """`onnx-parity init`."""
 
+import json
 import re
 import subprocess
 import sys
@@ -164,3 +165,29 @@ sys.exit(main(["init", "net.onnx"]))
 """
     subprocess.run([sys.executable, "-c", code], check=True)
     assert CONFIG.exists()
+
+
+@pytest.mark.parametrize("name", ["resnet18", "timm/resnet18.a1_in1k"])
+def test_a_timm_model_by_name(name):
+    spec = init(name).spec
+    assert (spec.factory, spec.kwargs) == ("timm:create_model", {"model_name": name.split("/")[-1], "pretrained": True})
+    assert (spec.inputs["x"].shape[1:], spec.outputs["*"].task) == ([3, 224, 224], "classification")
+    assert action_inputs() == {"install": "pip install timm"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "architecture", "inputs"),
+    [
+        ("t5", "T5ForConditionalGeneration", ["input_ids", "attention_mask", "decoder_input_ids"]),
+        ("bert", None, ["input_ids", "attention_mask"]),
+        ("vit", "ViTForImageClassification", ["pixel_values"]),
+        ("whisper", "WhisperForConditionalGeneration", ["input_features", "decoder_input_ids"]),
+    ],
+)
+def test_a_transformers_model_by_its_config(kind, architecture, inputs):
+    Path("saved").mkdir()
+    Path("saved/config.json").write_text(
+        json.dumps({"model_type": kind, "architectures": architecture and [architecture]})
+    )
+    spec = init("saved").spec
+    assert (spec.factory, list(spec.inputs)) == (f"transformers:{architecture or 'BertModel'}.from_pretrained", inputs)
