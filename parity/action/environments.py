@@ -14,9 +14,9 @@ _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pixi.lock", "en
 _ASKED = {"poetry.lock": ("poetry", "env", "info", "--path"), "Pipfile.lock": ("pipenv", "--venv")}
 
 
-def choose(given: str, environ: Mapping[str, str], *, needs_torch: bool) -> tuple[str, str]:
+def choose(given: str, environ: Mapping[str, str], *, needs_torch: bool, config: str = "") -> tuple[str, str]:
     """The interpreter, and why. `environ` is what `install` left."""
-    python, why = _named(given, environ) if given else _found(environ, needs_torch)
+    python, why = _named(given, environ) if given else _found(environ, needs_torch, Path(config).parent.resolve())
     if _fails(python, "sys.version_info >= (3, 11)", environ):
         raise UsageError(
             f"The check needs Python 3.11 or later, and {python} ({why}) is older or does not run. "
@@ -37,13 +37,14 @@ def _named(given: str, environ: Mapping[str, str]) -> tuple[str, str]:
     return str(Path(found).absolute()), "the input `python`"
 
 
-def _found(environ: Mapping[str, str], needs_torch: bool) -> tuple[str, str]:
+def _found(environ: Mapping[str, str], needs_torch: bool, beside_config: Path) -> tuple[str, str]:
     if environ.get("PATH") != os.environ.get("PATH"):
         first, before = (shutil.which("python3", path=each.get("PATH")) for each in (environ, os.environ))
         if first and first != before:
             return str(Path(first).absolute()), "`install` activated it"
     top = Path(environ.get("GITHUB_WORKSPACE") or Path.cwd()).resolve()
-    for project in (each for each in (Path.cwd(), *Path.cwd().parents) if each.is_relative_to(top)):
+    folders = dict.fromkeys([Path.cwd(), beside_config, *beside_config.parents, *Path.cwd().parents])
+    for project in (each for each in folders if each.is_relative_to(top)):
         for python in (str(each / "bin" / "python") for each in _of_project(project, environ)):
             is_declared = any((project / name).is_file() for name in _LOCKS)
             # One that no lock file speaks for may hold only tools.

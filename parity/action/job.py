@@ -53,7 +53,8 @@ class Job:
         pages = installer.cpu_build_pages(environ) if wants_cpu_build else []
         if self.install:
             environ = _installed(self.install, environ | _preferring(pages, environ))
-        python, why = environments.choose(self.python, environ, needs_torch=self.torch)
+        config = next((each.partition("=")[2] for each in self.arguments if each.startswith("--config=")), "")
+        python, why = environments.choose(self.python, environ, needs_torch=self.torch, config=config)
         print(f"Checking with {python} ({why}).", flush=True)
         if python != sys.executable:
             environ["PATH"] = os.pathsep.join([str(Path(python).parent), environ.get("PATH", "")])

@@ -239,7 +239,7 @@ class ModelSpec(Settings):
     kwargs: dict[str, Any] = {}
     """Keyword arguments for the factory."""
     weights: str | None = None
-    """A safetensors file or a state dict. Its keys must match the model's."""
+    """A safetensors file or a [checkpoint](#checkpoints)."""
     inputs: dict[str, InputSpec] = {}
     """Passed to `forward` by name when the names are its parameters, otherwise in order."""
     dims: dict[str, Annotated[list[NonNegativeInt], Field(min_length=1)]] = {}

@@ -63,3 +63,18 @@ def test_every_link_leads_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), link
         assert not anchor or anchor in anchors(target), link
+
+
+def test_the_tutorial_leads_to_a_shipped_file(tmp_path):
+    page = ROOT / "docs" / "tutorial.md"
+    (code,) = blocks(page, "python")
+    (tmp_path / "model.py").write_text(code)
+    env = environment(XDG_CACHE_HOME=str(tmp_path / "cache"))
+    runs = [
+        subprocess.run([*COMMAND, *arguments], cwd=tmp_path, env=env, capture_output=True, text=True)
+        for arguments in commands(page)
+    ]
+    assert [run.returncode for run in runs] == [0, 1, 0, 0], runs[-1].stdout + runs[-1].stderr
+    assert "`Pow` in `norm`" in runs[1].stdout
+    assert "keep_fp32: [norm]" in (tmp_path / "onnx-parity.yml").read_text()
+    assert (tmp_path / "model-fp16.onnx").is_file()

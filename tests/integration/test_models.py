@@ -190,7 +190,7 @@ MISTAKES = {
     "bad-shape": (net("Linear", {"x": {"shape": [2, 77]}}), "shape", "x: float32[2, 77]"),
     "bad-kwargs": (net("Linear", kwargs={"depth": 2}), "factory", "depth"),
     "not-a-module": (net("not_a_module"), "not_a_module", "torch.nn.Module"),
-    "wrong-keys": (net("Linear", weights="prefixed.pt"), "prefixed.pt", "`module.head.weight`"),
+    "wrong-keys": (net("Linear", weights="prefixed.pt"), "prefixed.pt", "`backbone.head.weight`"),
     "pickled-model": (net("Linear", weights="whole.pt"), "whole.pt", "state_dict()"),
     "uneven": (net("Keywords", samples="nets.py:uneven"), "nets.py:uneven", "One graph cannot take both"),
     "no-file": (net("Linear", export="nets.py:writes_nothing"), "writes_nothing", "wrote no file"),
@@ -232,7 +232,7 @@ def run(tmp_path_factory):
     save_model(linear, folder / "linear.safetensors")
     save_model(namespace["Tied"](), folder / "tied.safetensors")
     torch.save({"state_dict": linear.state_dict(), "epoch": 3}, folder / "linear.pt")
-    torch.save({f"module.{key}": value for key, value in linear.state_dict().items()}, folder / "prefixed.pt")
+    torch.save({f"backbone.{key}": value for key, value in linear.state_dict().items()}, folder / "prefixed.pt")
     torch.save(linear.head, folder / "whole.pt")
     weights = {name: each.detach().numpy() for name, each in linear.head.named_parameters()}
     gemm = "(float[n, 4] i) => (float[n, 3] o) { o = Gemm<transB=1>(i, weight, bias) }"

@@ -120,8 +120,24 @@ def test_clearing_follows_no_pointer_out_of_our_folders(tmp_path, pointer):
 
 def test_clearing_a_damaged_report_or_none_at_all(tmp_path):
     clear_report(tmp_path / "absent")
-    put(tmp_path, *FOUR, "graphs/mine")
+    write_report(report(cell()), tmp_path)
+    os.truncate(tmp_path / "report.json", 40)
+    put(tmp_path, "graphs/mine")
     clear_report(tmp_path)
     assert tree(tmp_path) == {"graphs", "graphs/mine"}
     with pytest.raises(UsageError, match="not a folder"):
         clear_report(tmp_path / "graphs/mine")
+
+
+def test_another_tools_files_of_the_same_names_are_not_cleared(tmp_path):
+    put(tmp_path, *FOUR)
+    clear_report(tmp_path)
+    assert tree(tmp_path) == FOUR
+
+
+@pytest.mark.parametrize(("item", "count"), [("{}", 2_000_000), ("{}", 400_000), ("0", 3_000_000)])
+def test_a_report_of_empty_cells_is_refused_in_little_memory(tmp_path, item, count):
+    (tmp_path / "r.json").write_text(f'{{"schema": 1, "verdict": "pass", "cells": [{",".join([item] * count)}]}}')
+    script = f"ulimit -v 600000; exec {sys.executable} -m parity merge r.json"
+    done = subprocess.run(["bash", "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, "r.json" in done.stderr) == (2, True), done.stderr
