@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import combinations
 
 from parity.triage.remarks import Remark
 
@@ -11,6 +12,7 @@ MAX_WORDS = 120
 _RESPELLINGS = [
     (re.compile(old, re.ASCII), new)
     for old, new in (
+        (r"^\W{0,4}(?:edit|update) ?\d?: ?", ""),
         (r"[’‘´]", "'"),
         (r"https?://\S+/(?:pull|commit|releases)/\S*\w|(?:\b(?:pr|commit) ?)?#\d+|\bpr ?\d+", " REF "),
         (r"\b(?:commit )?(?=[a-f]{0,39}\d)[0-9a-f]{7,40}\b", " REF "),
@@ -29,12 +31,42 @@ _RESPELLINGS = [
 ]
 _WORD = re.compile(r"[一-鿿]|[^\W一-鿿]+|[^\w\s'\"()\[\]-]")
 _ENDING = re.compile(r"(?<=[a-z]{3})(?:e[sd]?|ing|s|ly)$")
-# Each of these colours the words after it, up to the end of its clause.
-_SCOPES = {
-    **dict.fromkeys("not no never nothing neither nor without unable 不 没 未".split(), "not"),
-    **dict.fromkeys("if whether unless until once when 如 若".split(), "if"),
-    **dict.fromkeys("should will would could may might hope hopefully maybe please try 应 会".split(), "may"),
+# Words of one kind share what is learnt of them. Those of the first three colour the rest of their clause.
+_KINDS = {
+    "NOT": "not no never nothing neither nor without unable 不 没 未",
+    "IF": "if whether unless until once when 如 若",
+    "MAY": "should will would could may might hope hopefully maybe perhaps probably please try 应 会",
+    "FIXED": "fixed solved resolved addressed implemented merged landed done sorted corrected patched released "
+    "shipped supported added cured settled completed closed",
+    "FIXES": "fixes solves resolves addresses closes helped helps cures",
+    "FIX": "fix solve resolve solution workaround patch",
+    "WORKS": "works worked working runs compiles builds passes succeeded succeeds behaves loads starts",
+    "FINE": "fine good great perfect perfectly correctly properly well ok okay expected flawlessly successfully normal",
+    "GONE": "gone disappeared vanished away disappears stopped",
+    "BUG": "issue issues problem problems bug bugs error errors crash crashes warning segfault hang failure freeze",
+    "OCCURS": "reproduce repro reproducible replicate happen happens happening occur occurs occurring see seeing "
+    "observe experience experiencing encounter trigger persists present",
+    "NOW": "now anymore longer already finally since",
+    "NEWEST": "latest master nightly head newest main current VERSION release newer recent",
+    "CHANGE": "update updated updating upgrade upgraded upgrading reinstalled reinstalling rebuilding rebuilt removing "
+    "removed deleting deleted switching switched disabling disabled setting adding changing using",
+    "SORRY": "sorry apologies apologize apologise oops whoops nevermind nvm",
+    "FAULT": "fault mistake bad noise dumb stupid silly typo misunderstood missed forgot overlooked misread confusion",
+    "THANKS": "thanks thank thx cheers appreciate appreciated",
+    "YES": "ah oh ahh aha indeed yep yup yes yeah yea right",
+    "SEEMS": "seems seem appears looks apparently believe think",
+    "SETUP": "config configuration setup plugin plugins environment end side part",
+    "FOUND": "found figured turns turned realized realised discovered managed confirm confirmed verified",
+    "CLOSE": "close closing",
+    "BUT": "but however though although unfortunately except only 但",
+    "STILL": "still again remains yet",
+    "IT": "it this that everything all",
+    "IS": "is was are were been has have got",
+    "I": "i my",
+    "REF": "REF",
+    "ASKS": "?",
 }
+_KIND_OF = {word: kind for kind, members in _KINDS.items() for word in members.split()}
 _CLAUSE_ENDS = frozenset(",.;:!?。") | {"but", "so", "because", "但"}
 
 
@@ -49,30 +81,37 @@ def words(sentence: str) -> tuple[str, ...]:
 def features(remark: Remark, index: int) -> set[str]:
     said = words(remark.sentences[index])
     stems = [_ENDING.sub("", word) for word in said]
+    kinds = [_KIND_OF[word] for word in said if word in _KIND_OF]
     mood = "asks" if "?" in said else "says"
-    found = {f"{remark.role} {mood} {_size(len(said))}", f"at {_size(index)} of {_size(len(remark.sentences))}"}
-    found |= {*_grams(said, 3), *(f"~{gram}" for gram in _grams(stems, 2))}
-    found |= {f"{remark.role}:{gram}" for gram in _grams(said, 2)}
-    found |= {f"{mood}:{word}" for word in _scoped(said)}
+    found = {f"{remark.role} {mood} {len(said).bit_length()}", *_grams(said, 3)}
+    found |= {f"~{gram}" for gram in _grams(stems, 2)}
     found |= {f"{first}..{second}" for at, first in enumerate(stems) for second in stems[at + 2 : at + 5]}
+    found |= {f"{mood}:{word}" for word in _scoped(said)}
+    found |= {f"#{gram}" for gram in _grams([_KIND_OF.get(word, word) for word in said], 3) if gram != gram.lower()}
+    found |= {f"%{gram}" for gram in _grams(kinds, 3)}
+    found |= {f"{first}&{second}" for first, second in combinations(sorted(set(kinds)), 2)}
+    found |= {f"{remark.role}:{gram}" for gram in (*_grams(said, 2), *_grams(kinds, 2))}
     if index == 0 and said:
-        questions = [each for each in remark.answers[-6:] if "?" in each or "？" in each][-2:]
-        found |= {f"{said[0]}<{word}" for each in questions for word in words(each)}
+        questions = [words(each) for each in remark.answers[-6:] if "?" in words(each)][-2:]
+        asked = {_KIND_OF.get(word, word) for question in questions for word in question}
+        found |= {f"{_KIND_OF.get(said[0], said[0])}<{word}" for word in asked}
     return found
 
 
-def _grams(tokens: "list[str] | tuple[str, ...]", longest: int) -> Iterator[str]:
+def context(remark: Remark) -> set[str]:
+    """What was asked for decides what "it works" means."""
+    return {f"<{gram}" for sentence in remark.answers[-2:] for gram in _grams(words(sentence)[:30], 2)}
+
+
+def _grams(tokens: Sequence[str], longest: int) -> Iterator[str]:
     padded = ("^", *tokens, "$")
     for size in range(1, longest + 1):
         yield from (" ".join(padded[start : start + size]) for start in range(len(padded) - size + 1))
 
 
-def _scoped(said: tuple[str, ...]) -> Iterator[str]:
+def _scoped(said: Sequence[str]) -> Iterator[str]:
     scope = ""
     for word in said:
         yield f"{scope}/{word}"
-        scope = "" if word in _CLAUSE_ENDS else _SCOPES.get(word, scope)
-
-
-def _size(count: int) -> int:
-    return min(count.bit_length(), 6)
+        if word in _CLAUSE_ENDS or _KIND_OF.get(word) in ("NOT", "IF", "MAY"):
+            scope = "" if word in _CLAUSE_ENDS else _KIND_OF[word]

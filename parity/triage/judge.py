@@ -1,78 +1,91 @@
-"""Walk a thread in order: who reported a resolution, and whether anything said afterwards overturns it."""
+"""Who reported a resolution, and whether anything said afterwards overturns it."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 
 from parity.triage import prose
-from parity.triage.author import author_report
-from parity.triage.clauses import Mood
-from parity.triage.comments import Comment, is_outright
-from parity.triage.maintainer import maintainer_report, names_a_change
-from parity.triage.objections import objection
-from parity.triage.statements import Statement, read
+from parity.triage.grammar import is_hedged, short_answer
+from parity.triage.remarks import Remark, remarks
 from parity.triage.thread import Kind, Post, Thread, Verdict
+from parity.triage.weigh import Model, Reading, fitted, strongest
 
+SURE = 0.58
+"""The chance from which an issue counts as resolved."""
+_FAINT = 0.25
+"""The chance from which a report is worth naming the objection to it."""
+_OBJECTS = -1.0
+"""The log-odds of "still there" from which a remark overturns all before it."""
+_CANDIDATE, _PLAINLY = -5.0, 2.0
+_LAST_REMARKS, _MOST_LATER = 200, 20
 _SOLVED_TITLE = re.compile(r"\s{0,3}[\[(【](?:solved|resolved|已解决)[\])】]", re.I)
+_OTHER_SCRIPT = re.compile(r"[^\W\d_A-Za-zÀ-ɏ一-鿿]{4}")
 
 
-def judge(thread: Thread) -> Verdict:
-    verdict = _opening_verdict(thread)
-    previous: Comment = ()
-    author = speaker = thread.opening.author
-    fix_proposed = False
-    question = _is_question(thread)
-    for post in thread.replies:
-        if post.bot:
-            continue
-        if post.kind is Kind.RESOLUTION:
-            verdict = Verdict(True, post, post.text)
-        elif post.kind is Kind.REOPENING:
-            verdict = Verdict(False, post, post.text) if verdict.post else verdict
-        else:
-            parts = read(post.text)
-            for part in [part for part in parts if part] or [[]]:
-                context = previous if post.author != speaker else ()
-                claim = author_report(part, context, question) if _is_by(post, author) else None
-                if claim is None and post.maintainer:
-                    claim = maintainer_report(part, fix_proposed)
-                verdict = _after(verdict, post, part, context, claim, author)
-            previous, speaker = parts[-1], post.author
-            fix_proposed = fix_proposed or names_a_change(previous)
-    return verdict
+def judge(thread: Thread, model: Model | None = None) -> Verdict:
+    model = model or fitted()
+    said = list(remarks(thread))[-_LAST_REMARKS:]
+    if _SOLVED_TITLE.match(thread.title) and not thread.opening.bot:
+        said.insert(0, Remark(Post(None, thread.title, kind=Kind.RESOLUTION, url=thread.opening.url), False))
+    return verdict([model.read(each) for each in said], model)
 
 
-def _is_question(thread: Thread) -> bool:
-    opening = (*read(thread.title)[0], *read(thread.opening.text)[0])
-    return any(statement.clause.mood is Mood.ASKS for statement in opening)
+def verdict(readings: Sequence[Reading], model: Model) -> Verdict:
+    def chance(at: int, later: Sequence[Reading]) -> float:
+        claim = readings[at]
+        if claim.remark.post.kind is Kind.RESOLUTION:
+            return 1.0
+        later = later[:_MOST_LATER]
+        if short_answer(claim.remark):
+            claim = replace(claim, gone=[_PLAINLY, *claim.gone[1:]], whole=_PLAINLY)
+        return model.chance(claim, later)
+
+    last = max((at for at, each in enumerate(readings) if _objects(each)), default=-1)
+    reports = [at for at, each in enumerate(readings) if may_report(each)]
+    standing = {at: chance(at, readings[at + 1 :]) for at in reports if at > last}
+    if standing and standing[best := max(standing, key=standing.__getitem__)] >= SURE:
+        return _citing(True, readings[best], readings[best].gone)
+    if any(chance(at, ()) >= _FAINT for at in reports if at < last):
+        return _citing(False, readings[last], readings[last].there)
+    if faded := [at for at, now in standing.items() if now < _FAINT and chance(at, ()) >= SURE]:
+        doubt = min(readings[faded[0] + 1 :], key=lambda each: each.follows)
+        return _citing(False, doubt, doubt.there)
+    return Verdict(False)
 
 
-def _opening_verdict(thread: Thread) -> Verdict:
-    """The report itself describes the problem, so only an amendment to it or to its title can resolve it."""
-    post = thread.opening
-    if post.bot:
-        return Verdict(False)
-    amendments = read(post.text)[1:]
-    if amendments and (claim := author_report(amendments[-1], (), question=False)):
-        return _citing(True, post, claim)
-    return Verdict(True, post, thread.title) if _SOLVED_TITLE.match(thread.title) else Verdict(False)
+def may_report(reading: Reading) -> bool:
+    """Only the author and the maintainers can resolve an issue."""
+    remark = reading.remark
+    if remark.post.kind is not Kind.COMMENT:
+        return remark.post.kind is Kind.RESOLUTION
+    if remark.role == "other" or not remark.sentences:
+        return False
+    best = strongest(reading.gone)
+    return bool(short_answer(remark)) or (reading.gone[best] > _CANDIDATE and not is_hedged(remark.sentences[best]))
 
 
-def _after(
-    verdict: Verdict, post: Post, comment: Comment, previous: Comment, claim: Statement | None, author: str | None
-) -> Verdict:
-    if not verdict.resolved:
-        return _citing(True, post, claim) if claim else verdict
-    if claim and is_outright(claim):
-        return verdict
-    if not comment:
-        return Verdict(False, post, "(a comment that could not be read)")
-    confirmed = verdict.post is not None and _is_by(verdict.post, author)
-    against = objection(comment, previous, _is_by(post, author), post.maintainer, confirmed)
-    return _citing(False, post, against) if against else verdict
+def _objects(reading: Reading) -> bool:
+    """What cannot be read counts too: after a fix, a log or a picture may well show the problem again."""
+    remark = reading.remark
+    if remark.post.kind is not Kind.COMMENT:
+        return remark.post.kind is Kind.REOPENING
+    if set(remark.sentences) <= {prose.LOG}:
+        return True
+    if (is_gone := short_answer(remark)) is not None:
+        return not is_gone or max(reading.there[1:], default=_CANDIDATE) >= _OBJECTS
+    # Trouble that is told before the good news is history.
+    best = strongest(reading.gone)
+    since = (
+        best + 1 if reading.gone[best] > max(-1, reading.there[best]) and not is_hedged(remark.sentences[best]) else 0
+    )
+    has_trouble = any(odds >= _OBJECTS for odds in reading.there[since:])
+    return has_trouble or any(map(_OTHER_SCRIPT.search, remark.sentences[since:]))
 
 
-def _is_by(post: Post, author: str | None) -> bool:
-    return author is not None and post.author == author
-
-
-def _citing(resolved: bool, post: Post, statement: Statement) -> Verdict:
-    return Verdict(resolved, post, prose.as_written(statement.clause.sentence, post.text))
+def _citing(resolved: bool, reading: Reading, odds: Sequence[float]) -> Verdict:
+    post, sentences = reading.remark.post, reading.remark.sentences
+    if post.kind is not Kind.COMMENT:
+        return Verdict(resolved, post, post.text)
+    if set(sentences) <= {prose.LOG}:
+        return Verdict(resolved, post, "(a comment that could not be read)")
+    return Verdict(resolved, post, prose.as_written(sentences[strongest(odds)], post.text))

@@ -8,6 +8,7 @@ from itertools import pairwise
 from parity.triage import prose
 from parity.triage.thread import Kind, Post, Thread
 
+_ENDS = 15
 _AMENDMENT = re.compile(r"\W{0,4}(?:edit(?:ed)?|upd(?:ate)?|solution|更新|补充)(?: ?\d{1,2})?\s?[\]:：,-]", re.I)
 
 
@@ -46,6 +47,8 @@ def remarks(thread: Thread) -> Iterator[Remark]:
 
 
 def _parts(markdown: str) -> list[tuple[str, ...]]:
+    """The middle of a very long comment is left out."""
     sentences = tuple(prose.sentences(markdown))
+    sentences = sentences[:_ENDS] + sentences[_ENDS:][-_ENDS:]
     starts = [index for index, sentence in enumerate(sentences) if _AMENDMENT.match(sentence)]
     return [sentences[start:end] for start, end in pairwise([0, *starts, len(sentences)])]

@@ -1,56 +1,56 @@
-"""How likely a remark is to report a resolution, and how likely to overturn one.
+"""The classifiers, all linear, whose weights `scripts/triage/fit.py` writes.
 
-Two linear classifiers score each sentence, for "the problem is gone" and for "it is still there". Two more turn those
-scores, and who speaks, into the two chances. `scripts/triage/fit.py` writes the weights of all four.
+Two score each sentence, for "the problem is gone" and "it is still there". Two score a whole remark: as the one that
+settles an issue, and as one that follows it. The last turns those scores into the chance that a remark did settle it.
 """
 
 import gzip
 import json
 import math
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from parity.triage import prose
-from parity.triage.features import features, words
+from parity.triage.features import context, features, words
 from parity.triage.remarks import Remark
 
 WEIGHTS = Path(__file__).with_name("weights.json.gz")
-_SILENT = -8.0
+_SILENT = -5.0
+"""Log-odds below this say no more than no sentence at all."""
 
 
-class Scores(NamedTuple):
-    """A sentence's log-odds."""
+@dataclass(frozen=True)
+class Reading:
+    """A remark with its log-odds: of each sentence, and of the whole."""
 
-    gone: float
-    there: float
-
-
-class Chances(NamedTuple):
-    reports: float
-    overturns: float
+    remark: Remark
+    gone: Sequence[float] = ()
+    there: Sequence[float] = ()
+    whole: float = _SILENT
+    follows: float = 0.0
 
 
 @dataclass(frozen=True)
 class Model:
-    sentence: Mapping[str, Sequence[float]]
-    """By `key`, so the file holds none of the words that it was fitted to."""
-    remark: Mapping[str, Sequence[float]]
+    """Features are known by their checksums, so the weights hold none of the words that they were fitted to."""
 
-    def scores(self, remark: Remark) -> list[Scores]:
-        return [self._score(keys(remark, index)) for index in range(len(remark.sentences))]
+    gone: Mapping[str, float]
+    there: Mapping[str, float]
+    whole: Mapping[str, float]
+    follows: Mapping[str, float]
+    settles: Mapping[str, float]
 
-    def chances(self, remark: Remark, scores: Sequence[Scores]) -> Chances:
-        facts = summary(remark, scores).items()
-        odds = (sum(self.remark[name][side] * value for name, value in facts) for side in (0, 1))
-        return Chances(*((1 + math.tanh(each / 2)) / 2 for each in odds))
+    def read(self, remark: Remark) -> Reading:
+        of_sentences, of_all = keys(remark)
+        gone, there = ([_odds(weights, each) for each in of_sentences] for weights in (self.gone, self.there))
+        return Reading(remark, gone, there, _odds(self.whole, of_all), _odds(self.follows, of_all))
 
-    def _score(self, found: Mapping[str, float]) -> Scores:
-        known = [(self.sentence[key], value) for key, value in found.items() if key in self.sentence]
-        return Scores(*(sum(weights[side] * value for weights, value in known) for side in (0, 1)))
+    def chance(self, claim: Reading, later: Sequence[Reading]) -> float:
+        odds = sum(self.settles[name] * value for name, value in facts(claim, later).items())
+        return (1 + math.tanh(odds / 2)) / 2
 
 
 @cache
@@ -58,29 +58,66 @@ def fitted() -> Model:
     return Model(**json.loads(gzip.decompress(WEIGHTS.read_bytes())))
 
 
-def keys(remark: Remark, index: int) -> dict[str, float]:
-    """A long sentence has more features, and each counts for less."""
-    found = features(remark, index)
-    value = len(found) ** -0.35
-    return {"": 1.0} | {f"{zlib.crc32(feature.encode(errors='replace')):x}": value for feature in found}
+def keys(remark: Remark) -> tuple[list[set[str]], set[str]]:
+    """Of each sentence, and of the whole."""
+    of_sentences = [_checksums(features(remark, index)) for index in range(len(remark.sentences))]
+    return of_sentences, _checksums(context(remark)).union(*of_sentences)
 
 
-def summary(remark: Remark, scores: Sequence[Scores]) -> dict[str, float]:
-    gone, there = [each.gone for each in scores], [each.there for each in scores]
-    best = max(range(len(gone)), key=gone.__getitem__, default=0)
-    after = remark.sentences[best + 1 :]
-    facts = {
-        "any": 1.0,
-        "gone": max(gone, default=_SILENT),
-        "there": max(there, default=_SILENT),
+def _checksums(found: Iterable[str]) -> set[str]:
+    return {f"{zlib.crc32(feature.encode(errors='replace')):x}" for feature in found}
+
+
+def share(count: int) -> float:
+    """What each of so many features counts for: a long text is no stronger evidence."""
+    return math.pow(count + 1, -0.3)
+
+
+def _odds(weights: Mapping[str, float], found: Collection[str]) -> float:
+    return weights[""] + share(len(found)) * sum(weights.get(key, 0.0) for key in found)
+
+
+def strongest(odds: Sequence[float]) -> int:
+    return max(range(len(odds)), key=odds.__getitem__)
+
+
+def facts(claim: Reading, later: Sequence[Reading]) -> dict[str, float]:
+    best, sentences = strongest(claim.gone), claim.remark.sentences
+    # Thanks and further good news do not keep a thread going.
+    going_on = [each for each in later if _most(each.gone) < -2 and _length(each.remark.sentences) > 8]
+    found = {
+        "": 1.0,
+        "by author": claim.remark.by_author,
+        "gone": claim.gone[best],
+        "gone again": _most((*claim.gone[:best], *claim.gone[best + 1 :])),
+        "whole": claim.whole,
+        "there": _most([claim.there[best]]),
+        "there before": _most(claim.there[:best]),
+        "there after": _most(claim.there[best + 1 :]),
+        "words": math.log1p(_length(sentences)),
+        "asks": _asks(sentences),
+        "pastes": prose.LOG in sentences,
+        "later remarks": math.log1p(len(going_on)),
+        "later words": math.log1p(sum(_length(each.remark.sentences) for each in going_on)),
+        "later": sum(each.follows for each in later),
+        "worst later": min((each.follows for each in later), default=0.0),
+        "surely there": max(_most([*claim.there[best:], *(odds for each in later for odds in each.there)]) + 2.5, 0),
+        "later asks": any(_asks(each.remark.sentences) for each in later),
+        "later gone": _most(odds for each in later for odds in each.gone),
+        "last whole": _most([(later[-1] if later else claim).whole]),
     }
-    return {f"{remark.role} {name}": value for name, value in facts.items() if name == "any"} | facts | {
-        "gone again": max(*gone[:best], *gone[best + 1 :], _SILENT / 2, _SILENT / 2),
-        "there after": max([*there[best + 1 :], _SILENT / 2]),
-        "there before": max([*there[:best], _SILENT / 2]),
-        "surely there": max(facts["there"] + 2, 0),
-        "sentences": math.log1p(len(scores)),
-        "after": math.log1p(len(after)),
-        "asks": any("?" in words(each) for each in after or remark.sentences),
-        "pastes": prose.LOG in remark.sentences[best:],
-    }
+    for role in ("author", "maintainer", "other"):
+        found[f"{role} there"] = _most(odds for each in later if each.remark.role == role for odds in each.there)
+    return found
+
+
+def _most(odds: Iterable[float]) -> float:
+    return max([*odds, _SILENT])
+
+
+def _length(sentences: Iterable[str]) -> int:
+    return sum(len(words(sentence)) for sentence in sentences)
+
+
+def _asks(sentences: Iterable[str]) -> bool:
+    return any("?" in words(sentence) for sentence in sentences)

@@ -6,6 +6,7 @@ Their text is used for fitting and measuring, and is never stored in this reposi
 import json
 import re
 import subprocess
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,6 +29,7 @@ SOURCES = {
         "bitcoin-data/github-metadata-backup-bitcoin-core-gui", "4d6a618866d6079ef63547f36328067001b58f37", "issues"
     ),
     "ik_llama": Source("ikawrakow/ik_llama.cpp", "8337e4cd3861406fc04e0854b1409cd1b027fbc9", "github-data/issues"),
+    "rust": Source("brson/rust-issue-archive", "ea867f0669e90a93b114a63c0cae9f2cac42df69", "items"),
 }
 _MARKDOWN_COMMENT = re.compile(r"\n---\n\n(?:#### 💬 Conversation\n\n)?👤 \*\*(.+?)\*\* commented the (.+):<br>\n")
 
@@ -35,38 +37,44 @@ _MARKDOWN_COMMENT = re.compile(r"\n---\n\n(?:#### 💬 Conversation\n\n)?👤 \*
 def threads(clones: Path) -> Iterator[tuple[str, Thread]]:
     """Each thread with a name such as `neovim#12`. `clones` holds a clone of each archive, named `owner+name`."""
     for project, source in SOURCES.items():
-        for number, text in _files(clones / source.archive.replace("/", "+"), source):
-            if text.startswith("{"):
-                thread = _from_json(json.loads(text))
+        for number, texts in _files(clones / source.archive.replace("/", "+"), source):
+            thread: Thread | None
+            if texts[0].startswith("###"):
+                thread = _from_markdown(texts[0], owner=source.archive.partition("/")[0])
             else:
-                thread = _from_markdown(text, owner=source.archive.partition("/")[0])
+                thread = _from_json(*map(json.loads, texts))
             if thread:
                 yield f"{project}#{number}", thread
 
 
-def _files(clone: Path, source: Source) -> Iterator[tuple[int, str]]:
+def _files(clone: Path, source: Source) -> Iterator[tuple[int, list[str]]]:
+    """An issue's file, and then that of its comments where they have their own."""
     git = ["git", "-C", str(clone)]
     listing = subprocess.check_output([*git, "ls-tree", "-z", f"{source.commit}:{source.folder}"], text=True)
-    blobs = {int(number): blob for blob, number in re.findall(r"blob (\w+)\t(\d*[02468])[ .]", listing)}
+    blobs = defaultdict(list)
+    for blob, number in reversed(re.findall(r"blob (\w+)\t(\d*[02468])(?: |(?:-main|-comments)?\.json)", listing)):
+        blobs[int(number)].append(blob)
     with subprocess.Popen([*git, "cat-file", "--batch"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as reader:
-        assert reader.stdin
-        assert reader.stdout
-        for number, blob in sorted(blobs.items()):
+
+        def read(blob: str) -> str:
+            assert reader.stdin
+            assert reader.stdout
             reader.stdin.write(f"{blob}\n".encode())
             reader.stdin.flush()
-            size = int(reader.stdout.readline().split()[2])
-            yield number, reader.stdout.read(size + 1).decode()
+            return reader.stdout.read(int(reader.stdout.readline().split()[2]) + 1).decode()
+
+        yield from ((number, list(map(read, found))) for number, found in sorted(blobs.items()))
 
 
-def _from_json(saved: dict[str, Any]) -> Thread | None:
+def _from_json(saved: dict[str, Any], comments: list[dict[str, Any]] | None = None) -> Thread | None:
     """None for a pull request."""
     issue = saved.get("issue", saved)
-    if issue.get("pull_request"):
+    if "title" not in issue or issue.get("pull_request"):
         return None
-    comments = saved.get("comment_data") or [each for each in saved.get("events", ()) if each["event"] == "commented"]
+    events = [each for each in saved.get("events", ()) if each["event"] == "commented"]
     posts = [
         _post((each["user"] or {}).get("login"), each.get("body"), each["author_association"] in MAINTAINERS)
-        for each in (issue, *comments)
+        for each in (issue, *(comments or saved.get("comment_data") or events))
     ]
     return Thread(issue["title"], posts[0], tuple(posts[1:]))
 

@@ -1,88 +1,120 @@
 """Fits the classifiers of `parity.triage.weigh`."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
-import torch
 from labelled import Labelled
+from scipy import sparse
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
+from parity.core.arrays import Array
+from parity.triage.judge import may_report
 from parity.triage.remarks import remarks
-from parity.triage.weigh import Model, keys, summary
+from parity.triage.weigh import Model, Reading, facts, keys, share
 
-FOLDS = 5
-_STRENGTH = 12.0
-_FEWEST_USES = 2
+_FOLDS = 5
 _SMALLEST_WEIGHT = 0.05
-_WRITTEN = 0.5
+_WRITTEN = 0.6
 """What a written thread counts for, beside a real one."""
-_LAST_REMARKS = 12
-
-Facts = list[tuple[bool, dict[str, float]]]
-"""For each remark: whether its speaker can resolve the issue, and its summary."""
-
-
-def fit(threads: Sequence[Labelled]) -> Model:
-    return Model(fit_sentences(threads), fit_remarks(threads, unseen_facts(threads)))
+_SETTLING = {"": 0.2, "brson": 0.3}
+"""Written threads are mostly near misses, and Rust's are old. How often a report stands is learnt from the others."""
+_MOST_LATER = 8
 
 
-def fit_sentences(threads: Sequence[Labelled]) -> dict[str, list[float]]:
+class _Corpus:
+    """A row of features for each sentence and each remark, with the answers for those that were tagged."""
+
+    def __init__(self, threads: Sequence[Labelled]) -> None:
+        self.threads = threads
+        self.said = [(at, remark) for at, each in enumerate(threads) for remark in remarks(each.thread)]
+        self.thread_of = np.array([at for at, _ in self.said])
+        self.starts = np.cumsum([0, *(len(remark.sentences) for _, remark in self.said)])
+        self.tags = np.full((self.starts[-1], 2), -1)
+        self.settles = np.full(len(self.said), -1)
+        of_sentences, of_remarks = list[Array](), list[Array]()
+        for row, (at, remark) in enumerate(self.said):
+            each, whole = keys(remark)
+            of_sentences += map(_numbers, each)
+            of_remarks.append(_numbers(whole))
+            for index, gone, there in threads[at].tagged(remark):
+                self.tags[self.starts[row] + index] = gone, there
+                if remark.role != "other" and threads[at].clear:
+                    self.settles[row] = max(self.settles[row], gone and threads[at].resolved)
+        known, uses = np.unique(np.concatenate(of_remarks), return_counts=True)
+        self.columns = known[uses > 1]
+        self.sentences, self.remarks = self._table(of_sentences), self._table(of_remarks)
+        steps = range(1, _MOST_LATER + 1)
+        later = sparse.diags([1.0 * (self.thread_of[step:] == self.thread_of[:-step]) for step in steps], steps)
+        self.with_later = sparse.hstack([self.remarks, later @ self.remarks], format="csr")
+
+    def _table(self, rows: Sequence[Array]) -> Any:
+        found, sizes = np.concatenate(rows), [len(row) for row in rows]
+        at = np.searchsorted(self.columns, found).clip(max=len(self.columns) - 1)
+        values = np.repeat([share(size) for size in sizes], sizes) * (self.columns[at] == found)
+        starts = np.cumsum([0, *sizes], dtype=np.int32)
+        table = sparse.csr_array((values, at.astype(np.int32), starts), shape=(len(rows), len(self.columns)))
+        table.eliminate_zeros()
+        return table
+
+    def weights(self, used: Array) -> list[Array]:
+        """Of gone, there, whole and follows, each with its bias last. `used` says which threads to fit to."""
+        counts = (used * np.array([1 if each.project else _WRITTEN for each in self.threads]))[self.thread_of]
+        found = [_classifier(self.sentences, tags, np.repeat(counts, np.diff(self.starts))) for tags in self.tags.T]
+        whole, follows, bias = np.split(_classifier(self.with_later, self.settles, counts), [len(self.columns), -1])
+        return [*found, np.append(whole, bias), np.append(follows, 0)]
+
+
+def _numbers(found: Iterable[str]) -> Array:
+    return np.array(sorted(int(key, 16) for key in found), np.uint32)
+
+
+def _classifier(table: Any, answers: Array, counts: Array) -> Array:
+    """A feature is scaled by how well it alone tells the answers apart, which lets the telling ones weigh more."""
+    rows = np.flatnonzero((answers >= 0) & (counts > 0))
+    table, answers = table[rows], answers[rows]
+    yes, no = (np.bincount(table[answers == each].indices, minlength=table.shape[1]) + 1 for each in (1, 0))
+    scales = 0.3 + 0.7 * np.abs(np.log(yes / yes.sum() / (no / no.sum())))
+    found = LogisticRegression(C=2, solver="liblinear", dual=True, tol=0.1, intercept_scaling=3, random_state=0)
+    found.fit(table @ sparse.diags(scales), answers, counts[rows])
+    weights = (found.coef_[0] * scales).round(2)
+    return np.append(weights * (np.abs(weights) >= _SMALLEST_WEIGHT), found.intercept_.round(2))
+
+
+def fit(threads: Sequence[Labelled]) -> tuple[Model, list[list[Reading]]]:
+    """Also returns each thread as read by classifiers that were fitted without it, as a user's thread will be."""
+    corpus, folds = _Corpus(threads), np.arange(len(threads)) % _FOLDS
+    readings: list[list[Reading]] = [[] for _ in threads]
+    for fold in range(_FOLDS):
+        tables = (corpus.sentences, corpus.sentences, corpus.remarks, corpus.remarks)
+        gone, there, whole, follows = (
+            (table @ weights[:-1] + weights[-1]).tolist()
+            for table, weights in zip(tables, corpus.weights(folds != fold), strict=True)
+        )
+        for row in np.flatnonzero(folds[corpus.thread_of] == fold):
+            (at, remark), own = corpus.said[row], slice(*corpus.starts[row : row + 2])
+            readings[at].append(Reading(remark, gone[own], there[own], whole[row], follows[row]))
+    names = [*(f"{number:x}" for number in corpus.columns), ""]
+    final = [
+        {name: weight for name, weight in zip(names, weights.tolist(), strict=True) if weight or not name}
+        for weights in corpus.weights(folds >= 0)
+    ]
+    return Model(final[0], final[1], final[2], final[3], fit_settles(threads, readings)), readings
+
+
+def fit_settles(threads: Sequence[Labelled], readings: Sequence[Sequence[Reading]]) -> dict[str, float]:
     rows = [
-        (keys(remark, index), gone, there, 1.0 if each.project else _WRITTEN)
-        for each in threads
-        for remark in remarks(each.thread)
-        for index, gone, there in each.tagged(remark)
+        (
+            facts(claim, said[at + 1 :]),
+            each.resolved and any(gone for _, gone, _ in each.tagged(claim.remark)),
+            _SETTLING.get(each.project, 1),
+        )
+        for each, said in zip(threads, readings, strict=True)
+        for at, claim in enumerate(said)
+        if each.clear and may_report(claim)
     ]
-    found, *targets, counts = zip(*rows, strict=True)
-    uses = Counter(key for row in found for key in row)
-    columns = DictVectorizer().fit([{key: 1 for key, count in uses.items() if count >= _FEWEST_USES}])
-    table = columns.transform(found)
-    classifier = LogisticRegression(C=_STRENGTH, fit_intercept=False, max_iter=500)
-    weights = np.stack([classifier.fit(table, target, counts).coef_[0].copy() for target in targets], axis=1)
-    return {
-        key: pair.round(2).tolist()
-        for key, pair in zip(columns.feature_names_, weights, strict=True)
-        if np.abs(pair).max() >= _SMALLEST_WEIGHT
-    }
-
-
-def unseen_facts(threads: Sequence[Labelled]) -> list[Facts]:
-    """Each thread is scored by classifiers that were fitted without it, as a user's thread will be."""
-    models = [
-        Model(fit_sentences([each for at, each in enumerate(threads) if at % FOLDS != fold]), {})
-        for fold in range(FOLDS)
-    ]
-    return [
-        [(one.role != "other", summary(one, models[at % FOLDS].scores(one))) for one in remarks(each.thread)]
-        for at, each in enumerate(threads)
-    ]
-
-
-def fit_remarks(threads: Sequence[Labelled], facts: Sequence[Facts]) -> dict[str, list[float]]:
-    """Through the walk of `judge`, so that its last belief is the chance that the thread is resolved."""
-    names = sorted({name for thread in facts for _, remark in thread for name in remark})
-    table = np.zeros((_LAST_REMARKS, len(threads), len(names)))
-    counts = np.zeros((_LAST_REMARKS, len(threads), 2))
-    for at, thread in enumerate(facts):
-        for step, (may_resolve, remark) in enumerate(thread[-_LAST_REMARKS:]):
-            table[step, at], counts[step, at] = [remark.get(name, 0) for name in names], (may_resolve, 1)
-    truth = torch.tensor([float(each.resolved) for each in threads], dtype=torch.float64)
-    shares = torch.tensor([1.0 if each.project else _WRITTEN for each in threads])
-    weights = torch.zeros(len(names), 2, dtype=torch.float64)
-    weights[names.index("gone"), 0] = weights[names.index("there"), 1] = 1
-    optimiser = torch.optim.LBFGS([weights.requires_grad_()], max_iter=300, line_search_fn="strong_wolfe")
-
-    def loss() -> torch.Tensor:
-        optimiser.zero_grad()
-        belief = torch.zeros_like(truth)
-        for chances in (torch.from_numpy(table) @ weights).sigmoid() * torch.from_numpy(counts):
-            belief = torch.maximum(belief * (1 - chances[:, 1]), chances[:, 0])
-        total = torch.nn.functional.binary_cross_entropy(belief.clamp(1e-3, 1 - 1e-3), truth, shares, reduction="sum")
-        total = total + weights.square().sum() / 2
-        total.backward()
-        return total
-
-    optimiser.step(loss)
-    return dict(zip(names, weights.detach().round(decimals=3).tolist(), strict=True))
+    found, answers, counts = zip(*rows, strict=True)
+    columns = DictVectorizer(sparse=False)
+    fitted = LogisticRegression(fit_intercept=False, max_iter=2000).fit(columns.fit_transform(found), answers, counts)
+    return dict(zip(columns.feature_names_, fitted.coef_[0].round(3).tolist(), strict=True))

@@ -1,10 +1,14 @@
-"""Threads with their labels.
+"""What the classifiers are fitted to. All of it is model-labelled.
 
-A line of `labels.txt` is a thread's name, `resolved` or `open`, `fit` or `aside`, and its tags. `+3.1` says that the
-first sentence of the third comment reports the problem as gone, and `-3.1` that it is still there. Sentences are counted
-as `prose.sentences` cuts them. All labels and tags are model-labelled.
+A line of `labels.txt` has a thread's name; `resolved` or `open`, with `?` if a second labelling did not confirm that;
+`fit` or `aside`; and tags. `+3.1` says that the first sentence of the third comment reports the problem as gone, and
+`-3.1` that it is still there. Sentences are counted as `prose.sentences` cuts them.
+
+`threads.txt` is model-written. `= R` or `= O` starts a resolved or an open thread; each comment begins with who speaks
+(author, maintainer, other), and its tags stand in the text.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +18,7 @@ import archives
 from parity.triage import prose
 from parity.triage.remarks import Remark
 from parity.triage.saved import load_threads
-from parity.triage.thread import Thread
+from parity.triage.thread import Post, Thread
 
 WRITTEN = Path(__file__).parents[2] / "tests/unit/triage/threads/development.jsonl"
 _SHOWN_COMMENTS, _SHOWN_FIRST, _SHOWN_LAST = 8, 4, 3
@@ -25,6 +29,7 @@ class Labelled:
     name: str
     thread: Thread
     resolved: bool
+    clear: bool
     aside: bool
     tags: frozenset[str]
 
@@ -48,7 +53,23 @@ class Labelled:
 def load(clones: Path) -> list[Labelled]:
     threads = dict([*archives.threads(clones), *load_threads(WRITTEN)])
     lines = Path(__file__).with_name("labels.txt").read_text().splitlines()
-    return [
-        Labelled(name, threads[name], label == "resolved", use == "aside", frozenset(tags))
+    return [*_written()] + [
+        Labelled(name, threads[name], label.startswith("resolved"), "?" not in label, use == "aside", frozenset(tags))
         for name, label, use, *tags in map(str.split, lines)
     ]
+
+
+def _written() -> Iterator[Labelled]:
+    text = Path(__file__).with_name("threads.txt").read_text(encoding="utf-8")
+    for number, block in enumerate(re.split(r"^= ", text, flags=re.M)[1:]):
+        label, *lines = block.splitlines()
+        posts, tags = [], set()
+        for comment, line in enumerate(lines, 1):
+            said: list[str] = []
+            for part in line[3:].split(" | "):
+                own = prose.sentences(re.sub(r"\[[-+]\]", "", part))
+                tags |= {f"{sign}{comment}.{len(said) + 1}" for sign in "+-" if f"[{sign}]" in part and own}
+                said += own
+            posts.append(Post(line[0], "\n".join(said), maintainer=line[0] == "m"))
+        thread = Thread("", Post("a", ""), tuple(posts))
+        yield Labelled(f"written-{number}", thread, label == "R", True, False, frozenset(tags))

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.act import UPLOAD, act
 from tests.support.fake_github import TOKEN, FakeGitHub
+from tests.support.fake_issues import FakeIssues
 from tests.support.fake_pull import FakePull
 from tests.support.reports import cell, report
 from tests.support.repos import Repo
@@ -127,3 +128,13 @@ def test_a_failed_upload_loses_neither_the_comment_nor_the_verdict(tmp_path):
         assert done.returncode == 0, done.stdout
         assert ["✅ ONNX parity" in comment["body"] for comment in github.comments[7]] == [True]
         assert not (tmp_path / "results/onnx-parity-report").exists()
+
+
+def test_triage_mode_labels_a_resolved_issue(tmp_path):
+    workflow = (ROOT / "examples/workflows/triage.yml").read_text().replace("ubuntu-latest", "gpu")
+    origin = Repo.create(tmp_path / "origin", {".github/workflows/triage.yml": workflow})
+    with FakeGitHub() as github:
+        issues = FakeIssues(github)
+        solved, _ = issues.open("Upgrading fixed it, thanks."), issues.open("Thanks, I will try that tomorrow.")
+        done = act(tmp_path, origin, None, github, event="schedule", payload={"schedule": "23 4 * * *"})
+        assert (done.returncode, issues.with_label()) == (0, {solved}), done.stdout
