@@ -1,7 +1,6 @@
 """Whose cache a run writes, and whose it may also read. Uses the standard library only."""
 
 import hashlib
-import re
 from collections.abc import Mapping
 
 from parity.core.event import read_event
@@ -37,7 +36,7 @@ def shared_scope(environ: Mapping[str, str]) -> str | None:
 
 def size_limit(environ: Mapping[str, str]) -> float:
     """In bytes."""
-    typed = environ.get(SIZE_VARIABLE, "").strip() or str(DEFAULT_GIB)
-    if not (size := re.fullmatch(r"(\d*\.?\d+(?:e-?\d+)?|inf) ?(?:gi?b?)?", typed, re.I)):
-        raise UsageError(f"{SIZE_VARIABLE} is `{typed}`. Set it to a number of GiB, such as 5.")
-    return float(size[1]) * 2**30
+    try:
+        return float(environ.get(SIZE_VARIABLE) or DEFAULT_GIB) * 2**30
+    except ValueError:
+        raise UsageError(f"{SIZE_VARIABLE} is `{environ[SIZE_VARIABLE]}`. Set it to a number of GiB.") from None

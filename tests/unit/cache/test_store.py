@@ -82,12 +82,7 @@ def test_the_base_branchs_entries_are_read_and_never_written(tmp_path, event):
     assert main.peek("key", str) == "merged"
 
 
-@pytest.mark.parametrize("typed", ["5", "5GB", " 5 GiB", "5.0g"])
-def test_the_size_limit_may_name_its_unit(typed):
-    assert scopes.size_limit({scopes.SIZE_VARIABLE: typed}) == 5 * 2**30
-
-
 def test_a_size_limit_that_is_no_size_is_the_users_mistake(tmp_path):
     folder = write_project(tmp_path, {"m": {"export": "m.onnx"}}, {"m.onnx": ""})
-    run = check(folder, "--cache-dir", tmp_path / "cache", env={scopes.SIZE_VARIABLE: "lots"})
+    run = check(folder, "--cache-dir", tmp_path / "cache", env={scopes.SIZE_VARIABLE: "5GB"})
     assert (run.code, "number of GiB" in run.output) == (2, True)
