@@ -85,9 +85,9 @@ def _outcomes(
     for index, pair in enumerate(pairs):
         samples = {name: Sample(index, pair, functools.partial(_numbers, name), reruns) for name in pair.reference}
         for head in heads(pair.reference, rules):
-            raw[head.boxes].append((head, samples[head.boxes]))
-            for name in head.names:
-                del samples[name]
+            if all(name in samples for name in head.names):  # Several tables of boxes may claim the same logits.
+                raw[head.boxes].append((head, samples[head.boxes]))
+                samples = {name: sample for name, sample in samples.items() if name not in head.names}
         for layout in layouts(pair.reference, {name: rules[name] for name in samples}):
             lists[layout.boxes].append((layout, samples[layout.boxes]))
             for name in (*layout.names, *layout.counts, *layout.extras):

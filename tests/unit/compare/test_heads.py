@@ -63,3 +63,9 @@ def test_logits_and_boxes_in_any_order_of_queries(background):
 @pytest.mark.parametrize("result", [rows()[:, :300], rows()[0], changed(rows(), (0, 1, 0), np.nan), {"other": rows()}])
 def test_a_head_that_has_lost_its_form(result):
     assert verdict(rows(), result, "fp16", task="detection").status == "fail"
+
+
+def test_two_tables_of_boxes_beside_one_of_logits():
+    head = {"logits": normal(1, 400, 11), "boxes": rows()[..., :4], "anchors": rows()[..., :4] + 1}
+    assert verdict(head, head, task="detection").status == "pass"
+    assert verdict(head, head | {"anchors": head["boxes"] + 30}, task="detection").status == "fail"
