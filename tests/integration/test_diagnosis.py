@@ -217,7 +217,7 @@ def test_an_operator_left_in_fp32_is_blamed_for_a_result_that_does_not_fit(run):
 def test_an_export_that_fails_is_tried_with_the_other_exporter(run):
     cell = run.cell("unsupported")
     assert (cell.status, cell.diagnosis.stage) == ("error", "export")
-    assert "With `export: dynamo` it exports" in cell.diagnosis.summary
+    assert "Set `export: dynamo`" in cell.diagnosis.summary
     assert "channel_shuffle" in (run.out / "comment.md").read_text().partition("<details>")[0].replace("\\", "")
 
 

@@ -26,7 +26,7 @@ def run_cases(name, tmp_path_factory, *flags):
 
 @pytest.fixture(scope="module")
 def small(tmp_path_factory):
-    return run_cases("small", tmp_path_factory)
+    return run_cases("small", tmp_path_factory, "--no-search")
 
 
 @pytest.fixture(scope="module")

@@ -104,7 +104,9 @@ def by_effect(layers: Sequence[Sensitivity], used: float, attempt: Attempt) -> l
     for left in reversed(range(_INTEGER_TRIALS)):
         if len(chosen) == len(ranked):
             break
-        chosen = _enough(ranked, squares, allowed, chosen) if left or passed else ranked
+        before, chosen = len(chosen), _enough(ranked, squares, allowed, chosen) if left or passed else ranked
+        if left and before + 1 < len(chosen) == len(ranked):
+            chosen = ranked[:-1]  # Keeping all is no fix, and a layer can look harmful only because of one behind it.
         rest = sum(square for unit, square in squares.items() if unit not in chosen)
         trial = attempt(units := [unit for unit in squares if unit in chosen])
         if trial and trial.passed and trial.share_of_budget <= _INTEGER_MARGIN:

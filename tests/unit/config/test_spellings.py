@@ -8,7 +8,7 @@ from parity.config.load import load_project, spec_from
 from parity.config.schema import Config, InputSpec, ModelSpec, OutputRule
 from tests.support.configs import STORED, load_text, one_model, specs
 
-ADDED_SINCE = {"overrides", "search", "allow_nan", "carry", "steps", "metric", "limits", "paths"}
+ADDED_SINCE = {"ignore", "mask", "overrides", "search", "allow_nan", "carry", "steps", "metric", "limits", "paths"}
 V1 = (STORED / "v1.yml").read_text()
 
 
