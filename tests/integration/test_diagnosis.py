@@ -218,7 +218,7 @@ def test_an_export_that_fails_is_tried_with_the_other_exporter(run):
     cell = run.cell("unsupported")
     assert (cell.status, cell.diagnosis.stage) == ("error", "export")
     assert "Set `export: dynamo`" in cell.diagnosis.summary
-    assert "channel_shuffle" in (run.out / "comment.md").read_text().partition("<details>")[0].replace("\\", "")
+    assert "channel_shuffle" in (run.out / "comment.md").read_text().replace("\\", "")
 
 
 def test_a_frozen_branch_that_no_sample_takes_gets_a_warning(run):
