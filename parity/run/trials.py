@@ -130,7 +130,8 @@ def pair_of(model: Model, inputs: Inputs, folder: Path, index: int) -> Pair:
     if not (folder / str(index)).is_dir():
         return Pair({}, {}, {})
     result, reference = arrays.sample(folder, index), inputs.reference(index)
-    absent = [name for name in model.built.optional if name not in result and name not in _ignored(model)]
+    absent = {name for name in model.built.optional if name not in result}
+    absent -= set(_ignored(model) if absent else ())
     return Pair(reference.without(absent) or reference, result, inputs.sample(index))
 
 
