@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,19 +18,27 @@ from parity.lab import Lab
 BROKEN = 1e6
 """The size of a difference that is no matter of degree, such as another shape."""
 _CLEARLY_OVER = 2
+_DISCRETE = ("labels", "boxes")
 _LEAST = 1e-3
 _MARGIN = 3
 _RERUNS = ((0, 4), (0, -4), (1, 1), (2, 4), (2, -4), (3, 4), (3, -4))
 
 
 @dataclass(frozen=True)
+class Difference:
+    output: str
+    kind: str
+    size: float
+    max_abs: float | None = None
+    """In the whole output."""
+
+
+@dataclass(frozen=True)
 class Suspect:
     kind: str
-    """Of its largest finding, or `crash`."""
+    """Of its largest difference, or `crash`."""
     size: float
-    output: str | None = field(default=None, compare=False)
-    max_abs: float | None = field(default=None, compare=False)
-    """In that output."""
+    differences: Sequence[Difference] = ()
 
 
 def screen(lab: Lab, samples: Sequence[int]) -> dict[int, Suspect]:
@@ -47,33 +55,45 @@ def screen(lab: Lab, samples: Sequence[int]) -> dict[int, Suspect]:
 
 
 def is_explained(lab: Lab, index: int, suspect: Suspect) -> bool:
-    """Whether PyTorch moves about as far when it breaks its ties another way, or rounds another way."""
+    """Whether PyTorch shows each of its differences when it breaks its ties another way, or rounds another way."""
     allowed = budget(lab.target.precision)
     noises = [Noise(sign, 0, ties=True) for sign in (1, -1)] + [allowed.noise(*each) for each in _RERUNS]
-    reference = lab.inputs.reference(index)
-    for noise in noises if suspect.kind not in ("crash", "refused") else ():
+    reference, left = lab.inputs.reference(index), suspect.differences
+    for noise in noises if left else ():
         if (run := lab.rerun(index, noise)) is not None:
             findings, outputs = _judged(lab, Pair(reference, run, lab.inputs.sample(index)))
-            # Where rounding alone fails an output, which of its parts lies near zero, and how near, is chance.
-            same = outputs.get(suspect.output or "")
-            if same and same.status == "fail" and _MARGIN * (same.max_abs or 0.0) >= (suspect.max_abs or math.inf):
-                return True
-            if _MARGIN * max(map(_size, findings), default=0.0) >= suspect.size:
+            if not (left := [each for each in left if not _is_shown(each, findings, outputs.get(each.output))]):
                 return True
     return False
+
+
+def _is_shown(difference: Difference, findings: Sequence[Finding], output: Output | None) -> bool:
+    """Like clears like: a tie among the indices says nothing of the values beside them."""
+    if not output:
+        return False
+    own = [each for each in findings if each.output == output.name]
+    if any(each.kind not in VIEWS for each in own):
+        return True
+    if difference.kind == "whole":
+        return _MARGIN * (output.whole_error or 0.0) >= difference.size
+    if any(_MARGIN * _size(each) >= difference.size for each in own if each.kind == difference.kind):
+        return True
+    # Where rounding alone fails an output, which of its parts lies near zero, and how near, is chance.
+    is_of_a_part = difference.kind in VIEWS and difference.kind not in _DISCRETE
+    return is_of_a_part and bool(own) and _MARGIN * (output.max_abs or 0.0) >= (difference.max_abs or math.inf)
 
 
 def _suspect(lab: Lab, pair: Pair) -> Suspect | None:
     findings, outputs = _judged(lab, pair)
     if not any(each.dtype.kind == "f" and np.isnan(each).any() for each in pair.inputs.values()):
         findings = [each for each in findings if each.kind != "finite"]  # No one relies on that NaN.
-    plain = [each for each in findings if _is_plain(lab, each, outputs[each.output or ""])]
-    if not (worst := max(plain, key=_size, default=None)):
-        return None
-    is_of_a_part = worst.kind in ("slice", "peak", "spread")
-    return Suspect(
-        worst.kind, _size(worst), worst.output, outputs[worst.output or ""].max_abs if is_of_a_part else None
-    )
+    differences = [
+        Difference(output.name, each.kind, _size(each), output.max_abs)
+        for each in findings
+        if _is_plain(lab, each, output := outputs[each.output or ""])
+    ]
+    worst = max(differences, key=lambda each: each.size, default=None)
+    return Suspect(worst.kind, worst.size, differences) if worst else None
 
 
 def _judged(lab: Lab, pair: Pair) -> tuple[list[Finding], dict[str, Output]]:
@@ -93,7 +113,7 @@ def _is_plain(lab: Lab, finding: Finding, output: Output) -> bool:
         return True
     if row.calibrated or lab.is_decided_by_metric:  # int8 clips what it was not calibrated for.
         return False
-    if finding.kind in ("labels", "boxes"):
+    if finding.kind in _DISCRETE:
         return row.format == "fp32" or _size(finding) > row.budget.flips
     usual = np.abs(lab.inputs.reference(0).get(output.name, np.zeros(0)).astype(np.float64))
     typical = float(np.median(usual[usual > 0])) if (usual > 0).any() else 0.0

@@ -48,6 +48,11 @@ class Ranked(nn.Module):
         flipped = x.flip(-1).argmax(-1)
         return (x.shape[-1] - 1 - flipped if exporting() else x.argmax(-1)), x * 2
 
+class Beside(nn.Module):
+    def forward(self, x):
+        best, y = Ranked()(x)
+        return best, y + exporting() * 0.01 * (x.abs().sum() == 0) + 1
+
 class Hash(nn.Module):
     def forward(self, ids):
         total = (ids * 1_000_000_007 * 998_244).sum(1)
@@ -75,6 +80,7 @@ MODELS = {
     "own-samples": net("zeros", samples="nets.py:samples"),
     "refusing": net("refusing zeros"),
     "tie": net(factory="nets.py:Ranked", kwargs={}),
+    "beside-a-tie": net(factory="nets.py:Beside", kwargs={}),
     "remainder": net("remainder", export="dynamo"),
     "headroom": net("square", **HALVES),
     "counted": net(search=7),
@@ -95,6 +101,7 @@ def run(tmp_path_factory):
         ("one-size", "fail", "wrong when `steps` is 77"),
         ("within-dims", "fail", "wrong when `steps` is 20"),
         ("in-range", "fail", "range"),
+        ("beside-a-tie", "fail", "`x` is all zeros"),
         ("beyond-dims", "pass", "wrong when `steps` is 301 or more"),
         ("bright", "pass", "wrong when `x` is shifted by"),
         ("own-samples", "pass", "wrong when `x` is all zeros"),
