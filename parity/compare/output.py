@@ -131,7 +131,7 @@ class OutputJudge:
             self._faults.append(Fault(sample.index, "tolerance", phrase, error))
 
     def _judge_task(self, samples: Sequence[Sample], is_labels: bool, output: Output) -> None:
-        task, fits, misfit = self._task(), False, None
+        task, fits, misfit, tied = self._task(), False, None, 0
         for sample in samples if self.rule.task not in (None, "tensor") else ():
             index, found = sample.index, self._found[sample.index]
             if not task or not (seen := task.observe(sample, found)):
@@ -149,10 +149,12 @@ class OutputJudge:
             self._faults += seen.faults
             if seen.contests and (count := len(seen.contests.winners)):
                 self._excuses["tie"] += count
+                tied += count - seen.contests.runners_up
                 if failed or count_decisive(seen.contests, sample, found, self.budget):
                     self._faults.append(Fault(index, "labels", seen.phrase, count / seen.decisions))
         if task and fits:
             output.metrics, output.finding = task.conclude()
+            self._warn_of_ties(tied, output)
         if fits and self.rule.task == "segmentation" and not self._varied:
             self._warnings.append(
                 f"PyTorch's own mask `{self.name}` is blank or constant in every sample; "
@@ -162,6 +164,16 @@ class OutputJudge:
             self._warnings.append(
                 f"`{self.name}` has shape {misfit}, which does not fit the task {self.rule.task}, "
                 "so it was judged as a plain tensor."
+            )
+
+    def _warn_of_ties(self, count: int, output: Output) -> None:
+        """On noise a healthy classifier is undecided, and its ties say nothing of what happens to real predictions."""
+        agreement = output.metrics.get("top1_agreement")
+        share = output.metrics.get("pixels_changed") if agreement is None else 1 - agreement
+        if count > 1 and share and share > self.budget.flips and not self._faults:
+            self._warnings.append(
+                f"Near ties change the class in {percent(share)} of `{self.name}`, so this pass does not show that "
+                "predictions survive. Give real `samples`; if these are real, measure the loss with a `metric`."
             )
 
     def _task(self) -> TaskJudge | None:

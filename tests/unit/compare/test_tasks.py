@@ -102,7 +102,17 @@ def test_a_small_class_that_vanishes():
 def test_classes_that_tie_everywhere_are_no_alarm():
     reference = 1 + 1e-4 * SCENE
     reruns = noisy_reruns(reference, 5e-4, "fp16")
-    assert verdict(reference, reference.astype(np.float16), "fp16", reruns, task="segmentation").status == "pass"
+    found = verdict(reference, reference.astype(np.float16), "fp16", reruns, task="segmentation")
+    assert found.status == "pass"
+    assert any("does not show that predictions survive" in each for each in found.warnings)
+
+
+@pytest.mark.parametrize(("rows", "warns"), [(1, False), (3, True)])
+def test_a_pass_warns_when_ties_change_many_predictions(rows, warns):
+    tied, flipped = (changed(LOGITS, np.s_[:rows, :2], scores) for scores in ([5.01, 5], [5, 5.01]))
+    found = verdict(tied, flipped, "int8", noisy_reruns(tied, 5e-3, "int8"), task="classification")
+    assert (found.status, any("class in 75% of `output`" in each for each in found.warnings)) == ("pass", warns)
+    assert len(found.warnings) == warns
 
 
 def test_a_mask_that_is_blank_in_pytorch_too_gets_a_warning():
