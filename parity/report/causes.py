@@ -5,12 +5,13 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from parity.config.scalars import yaml_scalar
 from parity.core.precisions import PRECISIONS
 from parity.core.providers import PROVIDERS
 from parity.core.report import Cell, Culprit, Diagnosis, Fix, Report
 from parity.core.words import capital, counted, few, figure, listed, percent
 from parity.gate.states import by_urgency
-from parity.report.escape import shell_word, yaml_scalar
+from parity.report.escape import shell_word
 from parity.report.matrix import pair
 
 # A forged report can hold more, and searching them all for each cause would take minutes.

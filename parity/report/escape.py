@@ -1,11 +1,8 @@
-"""Keeps names and error text from the user's code as text: in Markdown, XML, YAML, a shell and a CI log."""
+"""Keeps names and error text from the user's code as text: in Markdown, XML, a shell and a CI log."""
 
 import itertools
 import re
 import shlex
-import sys
-
-import yaml
 
 # GitHub finds mentions and issue numbers after rendering, so a backslash does not stop it. This does.
 _BREAK = "\N{ZERO WIDTH SPACE}"
@@ -16,7 +13,6 @@ _MARKUP = re.compile(r"[\\`*\[\]~]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
 _BLOCK_START = re.compile(r"^(?=[-+#=:])|^\d+(?=[.)]( |$))")
 # `file:12: text` is left whole, so that it can be copied. Only two numbers name an emoji.
 _REFERENCE = re.compile(r"@|#(?=\d)|gh-(?=\d)|:(?=[\w+\\-]+:)(?!\d+:)|:(?=100:|1234:)", re.IGNORECASE)
-_YAML_WORDS = ("null", "true", "false", "yes", "no", "on", "off")
 # A code span opens with at most 80 backticks, and text of this length cannot hold a run of every such size.
 _LONGEST_SPAN = 3000
 
@@ -95,14 +91,6 @@ def _code_span(text: str) -> str:
     fence = "`" * next(size for size in itertools.count(1) if size not in taken)
     padding = " " if taken else ""
     return f"{fence}{padding}{text}{padding}{fence}"
-
-
-def yaml_scalar(text: str) -> str:
-    """YAML on one line that loads as exactly this text, and that no log or code fence reacts to."""
-    if re.fullmatch(r"[A-Za-z_/][A-Za-z0-9_./*-]*", text) and text.lower() not in _YAML_WORDS:
-        return text
-    quoted = yaml.safe_dump(text, default_style='"', width=sys.maxsize).strip()
-    return re.sub(r"[`<@]|#(?=\[)", lambda match: f"\\x{ord(match[0]):02x}", quoted)
 
 
 def shell_word(text: str) -> str:

@@ -1,12 +1,12 @@
 """Whether a failure lies only where nobody may read: in an output for training, or at padded positions."""
 
-import json
 import re
 
 import numpy as np
 
 from parity.compare.judge import judge
 from parity.config.output_rules import rule_for
+from parity.config.scalars import yaml_scalar
 from parity.core.words import quoted
 from parity.lab import Lab, Trial
 
@@ -28,15 +28,11 @@ def advice(lab: Lab, trial: Trial) -> str | None:
         if all(np.isin(each, (0, 1)).all() for each in values) and not all(each.all() for each in values):
             masked = rules | {name: rules[name].model_copy(update={"mask": mask}) for name in failed}
             if judge(trial.pairs, lab.target.precision, masked, lab.rerun).status == "pass":
-                line = _line(failed, f"mask: {_plain(mask)}")
+                line = _line(failed, f"mask: {yaml_scalar(mask)}")
                 return f"The outputs differ only where `{mask}` is zero. If nobody reads those positions, add {line}."
     return None
 
 
 def _line(outputs: list[str], rule: str) -> str:
-    rules = ", ".join(f"{_plain(name)}: {{{rule}}}" for name in outputs)
+    rules = ", ".join(f"{yaml_scalar(name)}: {{{rule}}}" for name in outputs)
     return f"`outputs: {{{rules}}}` to the model"
-
-
-def _plain(name: str) -> str:
-    return name if name.isidentifier() else json.dumps(name)

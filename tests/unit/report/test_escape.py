@@ -4,6 +4,7 @@ import pytest
 import yaml
 from hypothesis import given, settings
 
+from parity.config.scalars import yaml_scalar
 from parity.report import escape
 from tests.support.reports import hostile, obeyed_by_runner, on_github
 
@@ -66,7 +67,7 @@ def test_log_text_keeps_lines_and_operator_names():
 @quick
 @given(hostile)
 def test_yaml_scalars_load_as_they_were(text):
-    line = f"key: [{escape.yaml_scalar(text)}]"
+    line = f"key: [{yaml_scalar(text)}]"
     assert yaml.safe_load(line) == {"key": [text]}
     assert escape.log_text(line) == line
 
@@ -75,7 +76,7 @@ def test_yaml_scalars_load_as_they_were(text):
     "text", ["0", "1e3", "0.1", "no", "Off", "NULL", "null", "*.se", "a,b", "~", "", "a: b", "x" * 500 + " y"]
 )
 def test_names_that_yaml_would_misread_are_quoted(text):
-    assert yaml.safe_load(f"[{escape.yaml_scalar(text)}]") == [text]
+    assert yaml.safe_load(f"[{yaml_scalar(text)}]") == [text]
 
 
 @settings(quick, max_examples=80)
