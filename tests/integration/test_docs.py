@@ -65,6 +65,7 @@ def test_every_link_leads_somewhere(page):
         assert not anchor or anchor in anchors(target), link
 
 
+@pytest.mark.slow
 def test_the_tutorial_leads_to_a_shipped_file(tmp_path):
     page = ROOT / "docs" / "tutorial.md"
     (code,) = blocks(page, "python")
