@@ -10,7 +10,7 @@ from parity.triage.remarks import Remark, remarks
 from parity.triage.thread import Kind, Post, Thread, Verdict
 from parity.triage.weigh import Model, Reading, fitted, strongest
 
-SURE = 0.58
+SURE = 0.53
 """The chance from which an issue counts as resolved."""
 _FAINT = 0.25
 """The chance from which a report is worth naming the objection to it."""

@@ -40,7 +40,9 @@ def write(threads: Sequence[Labelled]) -> None:
 
 def measure(threads: Sequence[Labelled]) -> None:
     aside = [each for each in threads if each.aside]
-    show("Set aside", aside, [judge(each.thread).resolved for each in aside])
+    short = [each for each in aside if len(each.thread.replies) <= 8]
+    for title, some in (("Set aside", aside), ("Set aside, at most 8 comments", short)):
+        show(title, some, [judge(each.thread).resolved for each in some])
     for project in sorted({each.project for each in aside}):
         model, _ = fit([each for each in threads if each.project != project and not each.aside])
         own = [each for each in threads if each.project == project]

@@ -16,10 +16,13 @@ from parity.triage.weigh import Model, Reading, facts, keys, share
 
 _FOLDS = 5
 _SMALLEST_WEIGHT = 0.05
-_WRITTEN = 0.6
-"""What a written thread counts for, beside a real one."""
-_SETTLING = {"": 0.2, "brson": 0.3}
-"""Written threads are mostly near misses, and Rust's are old. How often a report stands is learnt from the others."""
+_APART = {"written": 0.5, "brson": 0.7}
+"""Written threads are mostly near misses, and Rust's are old. Each kind gets a bias of its own and, at this scale, a
+copy of every feature. Those take up what is peculiar to it, and are dropped after the fitting."""
+_SETTLING = {"written": 0.2, "tests": 0.2, "brson": 0.3}
+"""What a thread of these origins counts for, beside the others, in learning how often a report stands."""
+_UNSEEN = 0.3
+"""Added to each count of a feature."""
 _MOST_LATER = 8
 
 
@@ -27,7 +30,7 @@ class _Corpus:
     """A row of features for each sentence and each remark, with the answers for those that were tagged."""
 
     def __init__(self, threads: Sequence[Labelled]) -> None:
-        self.threads = threads
+        self.origins = np.array([each.origin for each in threads])
         self.said = [(at, remark) for at, each in enumerate(threads) for remark in remarks(each.thread)]
         self.thread_of = np.array([at for at, _ in self.said])
         self.starts = np.cumsum([0, *(len(remark.sentences) for _, remark in self.said)])
@@ -60,9 +63,13 @@ class _Corpus:
 
     def weights(self, used: Array) -> list[Array]:
         """Of gone, there, whole and follows, each with its bias last. `used` says which threads to fit to."""
-        counts = (used * np.array([1 if each.project else _WRITTEN for each in self.threads]))[self.thread_of]
-        found = [_classifier(self.sentences, tags, np.repeat(counts, np.diff(self.starts))) for tags in self.tags.T]
-        whole, follows, bias = np.split(_classifier(self.with_later, self.settles, counts), [len(self.columns), -1])
+
+        def fitted(table: Any, answers: Array, thread_of: Array) -> Array:
+            rows = np.flatnonzero((answers >= 0) & used[thread_of])
+            return _classifier(table[rows], answers[rows], self.origins[thread_of[rows]])
+
+        found = [fitted(self.sentences, tags, np.repeat(self.thread_of, np.diff(self.starts))) for tags in self.tags.T]
+        whole, follows, bias = np.split(fitted(self.with_later, self.settles, self.thread_of), [len(self.columns), -1])
         return [*found, np.append(whole, bias), np.append(follows, 0)]
 
 
@@ -70,16 +77,22 @@ def _numbers(found: Iterable[str]) -> Array:
     return np.array(sorted(int(key, 16) for key in found), np.uint32)
 
 
-def _classifier(table: Any, answers: Array, counts: Array) -> Array:
+def _classifier(table: Any, answers: Array, origins: Array) -> Array:
     """A feature is scaled by how well it alone tells the answers apart, which lets the telling ones weigh more."""
-    rows = np.flatnonzero((answers >= 0) & (counts > 0))
-    table, answers = table[rows], answers[rows]
-    yes, no = (np.bincount(table[answers == each].indices, minlength=table.shape[1]) + 1 for each in (1, 0))
+    yes, no = (np.bincount(table[answers == each].indices, minlength=table.shape[1]) + _UNSEEN for each in (1, 0))
     scales = 0.3 + 0.7 * np.abs(np.log(yes / yes.sum() / (no / no.sum())))
+    scaled = table @ sparse.diags(scales)
+    # What only written threads have, such as most Chinese, can be learnt from nothing else, and is not set apart.
+    shared = scaled @ sparse.diags(1.0 * (table.T @ (1.0 * (origins != "written")) > 0))
+    copies = [sparse.diags((origins == name) * scale) @ shared for name, scale in _APART.items()]
     found = LogisticRegression(C=2, solver="liblinear", dual=True, tol=0.1, intercept_scaling=3, random_state=0)
-    found.fit(table @ sparse.diags(scales), answers, counts[rows])
-    weights = (found.coef_[0] * scales).round(2)
+    found.fit(sparse.hstack([scaled, *copies, sparse.csr_array(3 * _biases(origins))], format="csr"), answers)
+    weights = (found.coef_[0, : len(scales)] * scales).round(2)
     return np.append(weights * (np.abs(weights) >= _SMALLEST_WEIGHT), found.intercept_.round(2))
+
+
+def _biases(origins: Array) -> Array:
+    return np.column_stack([origins == name for name in _APART]).astype(float)
 
 
 def fit(threads: Sequence[Labelled]) -> tuple[Model, list[list[Reading]]]:
@@ -108,13 +121,15 @@ def fit_settles(threads: Sequence[Labelled], readings: Sequence[Sequence[Reading
         (
             facts(claim, said[at + 1 :]),
             each.resolved and any(gone for _, gone, _ in each.tagged(claim.remark)),
-            _SETTLING.get(each.project, 1),
+            each.origin,
         )
         for each, said in zip(threads, readings, strict=True)
         for at, claim in enumerate(said)
         if each.clear and may_report(claim)
     ]
-    found, answers, counts = zip(*rows, strict=True)
+    found, answers, origins = zip(*rows, strict=True)
     columns = DictVectorizer(sparse=False)
-    fitted = LogisticRegression(fit_intercept=False, max_iter=2000).fit(columns.fit_transform(found), answers, counts)
-    return dict(zip(columns.feature_names_, fitted.coef_[0].round(3).tolist(), strict=True))
+    table = np.hstack([columns.fit_transform(found), _biases(np.array(origins))])
+    fitted = LogisticRegression(C=0.2, fit_intercept=False, solver="newton-cholesky")
+    fitted.fit(table, answers, [_SETTLING.get(origin, 1) for origin in origins])
+    return dict(zip(columns.feature_names_, fitted.coef_[0, : -len(_APART)].round(3).tolist(), strict=True))

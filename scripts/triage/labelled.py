@@ -35,9 +35,14 @@ class Labelled:
 
     @property
     def project(self) -> str:
-        """The owner of the archive, or "" for a thread that was written for the tests."""
+        """The owner of the archive, or "" for a thread that a model wrote."""
         source = archives.SOURCES.get(self.name.partition("#")[0])
         return source.archive.partition("/")[0] if source else ""
+
+    @property
+    def origin(self) -> str:
+        """The project, "written" for `threads.txt`, or "tests" for the written threads about exports."""
+        return self.project or ("written" if self.name.startswith("written-") else "tests")
 
     def tagged(self, remark: Remark) -> Iterator[tuple[int, bool, bool]]:
         """The sentences that were shown for tagging: the place of each, and whether it says gone, or still there."""

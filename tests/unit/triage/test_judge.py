@@ -32,7 +32,7 @@ def resolved(*replies, title="Outputs differ", body="They are far apart."):
 
 
 @pytest.mark.parametrize(
-    ("name", "precision", "recall"), [("seed", 0.9, 0.8), ("development", 0.88, 0.9), ("held-out", 0.85, 0.8)]
+    ("name", "precision", "recall"), [("seed", 0.9, 0.9), ("development", 0.93, 0.95), ("held-out", 0.9, 0.9)]
 )
 def test_labelled_threads(capsys, name, precision, recall):
     path = THREADS / f"{name}.jsonl"
