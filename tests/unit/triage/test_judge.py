@@ -108,6 +108,8 @@ def test_what_is_no_report(text):
 @pytest.mark.parametrize(
     "text",
     [
+        "Fixed the link.",
+        "That flag was added in 1.2.",
         "This should be fixed in 1.2.",
         "Fixed in #12, which is not merged yet.",
         "It will be fixed in 1.2.",
