@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from parity.action import caches, container, credentials, environments, light, processes
+from parity.action import caches, container, credentials, environments, light, outcome, processes
 from parity.action.engine import Engine, find_engine
 from parity.action.inputs import Inputs
 from parity.action.job import Job
 from parity.action.state import State
 from parity.cache import scopes
-from parity.errors import ExitCode, MachineError, UsageError
+from parity.errors import PROBLEM_VARIABLE, ExitCode, MachineError, UsageError
 from parity.providers.nvidia import gpus as nvidia
 
 
@@ -31,6 +31,9 @@ def measure(state: State, environ: Mapping[str, str]) -> int:
     needs = _survey(state, [*arguments, *["--no-cache"] * (not is_trusted)], environ)
     if "code" in needs:
         return int(needs["code"])
+    # The message quotes the config, which may be a link to a file that a container is there to hide.
+    if needs.pop("misconfigured", False) and not inputs["install"] and not engine:
+        return light.run(state, "parity", arguments, {**environ, PROBLEM_VARIABLE: str(state.report / outcome.PROBLEM)})
     if not engine and (tools := state.folder / "tools" / "uv").is_dir():
         shutil.copytree(tools, state.home / "uv")
     job = Job(arguments, str(state.report), str(cache), inputs["install"], inputs["python"], bool(gpus), **needs)

@@ -113,7 +113,7 @@ def test_the_images_cuda_is_the_drivers(action, machine, flavour):
         ({"code": 137, "report": PASSING}, {"image": "ours"}, 3, "exit code 137"),
         ({}, {"runtime": "host", "install": "echo error: https://me:pw@host/x; false\ntrue"}, 2, "https://host/x"),
         ({}, {"runtime": "host"}, 2, "No onnx-parity.yml"),
-        ({}, {"runtime": "host", "python": "absent"}, 2, "input `python`"),
+        ({}, {"runtime": "host", "python": "absent", "install": "true"}, 2, "input `python`"),
         ({}, {"runtime": "host", "args": "--no-such-flag"}, 2, "input `args`"),
         pytest.param(
             {},
@@ -130,6 +130,14 @@ def test_a_check_that_did_not_finish_fails_and_says_so(action, github, engine, i
     [comment] = github.comments[7]
     assert "❌" in comment["body"] and said in comment["body"]
     assert "Traceback" not in action.log
+
+
+@pytest.mark.parametrize("install", ["", "true"])
+def test_a_typo_in_the_config_is_told_before_any_set_up_unless_install_could_mend_it(action, github, install):
+    (action.checkout.path / "onnx-parity.yml").write_text("modles: {}")
+    assert action.run(runtime="host", install=install) == 2
+    assert "Did you mean" in github.comments[7][0]["body"]
+    assert ("Measuring in" in action.log) is bool(install)
 
 
 @pytest.mark.parametrize(("result", "status", "code"), [(PASSING, 403, 0), (FAILING, 403, 1), (PASSING, 401, 3)])

@@ -35,7 +35,7 @@ def test_the_jobs_own_cuda_12_build_is_kept(monkeypatch):
 
 def test_the_survey_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert survey(["check"]) == {}
+    assert survey(["check"]) == {"misconfigured": True}
     (tmp_path / "onnx-parity.yml").write_text("models: {m: {export: m.onnx, providers: [cpu, OpenVINO]}}")
     assert survey(["check"]) == {"torch": False, "extras": ["openvino"]}
     assert survey(["check", "--providers=trt-engine,webgpu"]) == {"torch": True, "extras": ["webgpu"]}
