@@ -2,21 +2,28 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 
 from parity.errors import UsageError
 from parity.triage.thread import MAINTAINERS, Post, Thread, is_bot_name
 
 
 class _SavedPost(BaseModel):
-    author: str | None = None
-    association: str | None = None
+    """The other names are those of `gh` and of the REST API."""
+
+    author: str | None = Field(
+        None, validation_alias=AliasChoices(AliasPath("author", "login"), "author", AliasPath("user", "login"))
+    )
+    association: str | None = Field(
+        None, validation_alias=AliasChoices("association", "authorAssociation", "author_association")
+    )
     bot: bool | None = None
     body: str | None = None
 
     def post(self) -> Post:
         maintainer = (self.association or "").upper() in MAINTAINERS
-        return Post(self.author, self.body or "", maintainer, bot=self.bot or is_bot_name(self.author))
+        login = self.author and self.author.lower()
+        return Post(login, self.body or "", maintainer, bot=self.bot or is_bot_name(self.author))
 
 
 class _SavedThread(_SavedPost):
@@ -33,6 +40,8 @@ def load_threads(path: Path) -> list[tuple[str | int, Thread]]:
         raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path after --threads.") from None
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8, with one JSON thread a line.") from None
+    if lines[0].lstrip().startswith("["):
+        raise UsageError(f"{path} holds a JSON array. Give each thread a line of its own, as `jq -c '.[]'` does.")
     return [_parse(line, f"{path}:{number}") for number, line in enumerate(lines, 1) if line.strip()]
 
 

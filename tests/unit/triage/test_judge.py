@@ -257,10 +257,29 @@ def test_no_text_lets_a_stranger_resolve_or_outweighs_a_later_objection(text):
 
 
 @pytest.mark.parametrize(
+    "comment",
+    [
+        {"author": "Reporter"},
+        {"author": {"login": "reporter"}},
+        {"user": {"login": "reporter"}},
+        {"author": "m", "authorAssociation": "MEMBER"},
+        {"author": "m", "author_association": "OWNER"},
+    ],
+    ids=str,
+)
+def test_a_saved_thread_may_name_people_as_github_does(tmp_path, capsys, comment):
+    path = tmp_path / "threads.jsonl"
+    path.write_text(json.dumps({"id": 1, "author": "reporter", "comments": [comment | {"body": "Fixed in #412."}]}))
+    assert main(["triage", "--threads", str(path)]) == 0
+    assert json.loads(capsys.readouterr().out)["resolved"]
+
+
+@pytest.mark.parametrize(
     ("content", "message"),
     [
         (None, "Cannot read"),
         (b"\xff", "not UTF-8"),
+        (b'[\n{"id": 1}\n]', "a JSON array"),
         (b'{"id": 1}\n\n{oops', "threads.jsonl:3"),
         (b'{"id": 1, "comments": [{"body": 3}]}', "comments.0.body"),
     ],
