@@ -34,6 +34,7 @@ def test_a_command_has_only_flags_that_exist(arguments):
     assert build_parser(arguments[0]).parse_args(arguments).command == arguments[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", commands(ROOT / "docs" / "commands.md"), ids=" ".join)
 def test_a_command_of_the_manual_runs(tmp_path, arguments):
     folder = shutil.copytree(ROOT / "examples", tmp_path / "examples")
@@ -41,6 +42,7 @@ def test_a_command_of_the_manual_runs(tmp_path, arguments):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_the_python_example_runs(tmp_path):
     (code,) = blocks(ROOT / "docs" / "python.md", "python")
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)

@@ -32,7 +32,9 @@ def statuses(folder):
 ALL_PASS = {"cpu/fp32": "pass", "cpu/fp16": "pass", "emulated/fp16": "pass"}
 
 
-@pytest.mark.parametrize("example", ["segmentation", pytest.param("encoder", marks=pytest.mark.slow), "onnx-file"])
+@pytest.mark.parametrize(
+    "example", ["onnx-file", *(pytest.param(name, marks=pytest.mark.slow) for name in ("segmentation", "encoder"))]
+)
 def test_an_example_passes(tmp_path, example):
     assert statuses(copy(example, tmp_path)) == ALL_PASS
 

@@ -89,7 +89,7 @@ def long_chain(folder, length, fused_at):
     return write_project(folder, {"m": {"export": "m.onnx"}}, providers=["tensorrt"])
 
 
-@pytest.mark.parametrize("fused_at", [0, 99, 398])
+@pytest.mark.parametrize("fused_at", [99, *(pytest.param(end, marks=pytest.mark.slow) for end in (0, 398))])
 def test_a_fusion_among_400_nodes_is_found_in_few_builds_whose_timings_are_shared(tmp_path, fused_at):
     variables = {"BUILDS": str(tmp_path / "builds"), "HF_TOKEN": "hub-secret"}
     run = check_on_stand_ins(long_chain(tmp_path, 400, fused_at), sessions={"tensorrt": "FaultyFusion"}, env=variables)

@@ -24,7 +24,7 @@ def plantings(seeds):
 
 @pytest.mark.parametrize(
     "seeds",
-    [range(8), pytest.param(range(20), marks=pytest.mark.slow), pytest.param(range(20, 40), marks=pytest.mark.slow)],
+    [(0, 3, 4, 7), *(pytest.param(range(first, first + 20), marks=pytest.mark.slow) for first in (0, 20))],
     ids=str,
 )
 def test_the_first_culprit_is_the_planted_module(tmp_path, seeds):

@@ -60,8 +60,12 @@ def run(folder, provider, precisions, models):
 
 @every_provider
 def test_every_precision_passes_healthy_models_or_is_not_run(tmp_path, provider, record_property):
-    models = HEALTHY if os.environ.get("PARITY_PROVE") else {"transformer": HEALTHY["transformer"]}
-    cells = run(tmp_path, provider, precisions_of(provider), models).report.cells
+    models, precisions = HEALTHY, precisions_of(provider)
+    if not os.environ.get("PARITY_PROVE"):
+        models = {"transformer": HEALTHY["transformer"]}
+        # A software adapter takes long to compile its shaders, and test_webgpu.py runs it in fp16.
+        precisions = precisions[:1] if provider == "webgpu" else precisions
+    cells = run(tmp_path, provider, precisions, models).report.cells
     ran = [cell for cell in cells if cell.proof]
     passes_first = sorted(cells, key=lambda cell: cell.status != "pass")
     record_property("precisions", json.dumps({cell.precision: cell.status for cell in passes_first}))
