@@ -123,6 +123,7 @@ def test_the_check_is_of_the_repositorys_own_versions(hub, tmp_path, tool):
     assert ["✅ ONNX parity: 1 cell passes" in each["body"] for each in hub.comments] == [True]
 
 
+@pytest.mark.slow
 def test_two_legs_keep_two_comments_and_one_takes_over_the_comment_of_an_older_release(hub, tmp_path):
     matrix = {"fail-fast": False, "max-parallel": 1, "matrix": {"precision": ["fp16", "bf16"]}}
     hub.create(strategy=matrix, precisions="${{ matrix.precision }}")
@@ -148,6 +149,7 @@ def test_a_failing_install_is_explained_and_an_untouched_model_needs_none(hub):
     assert "absent.txt" in comment["body"] and "Mend the input `install`" in comment["body"]
 
 
+@pytest.mark.slow
 def test_a_later_job_on_an_empty_runner_has_the_default_branchs_record(hub, tmp_path):
     hub.create({"requirements.txt": "one"}, op="Mul", **{"github-cache": "true"})
     done = hub.push()

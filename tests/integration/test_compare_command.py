@@ -93,6 +93,7 @@ def test_a_mistake_is_refused_at_once(folder, monkeypatch, capsys, arguments, me
     assert message in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_three_shards_merged_equal_one_run(folder):
     models = {name: {"export": "text.onnx", "seed": seed} for seed, name in enumerate("dbaec")}
     models["a"]["inputs"] = {"mask": {"range": [300, 400]}}

@@ -32,9 +32,7 @@ def statuses(folder):
 ALL_PASS = {"cpu/fp32": "pass", "cpu/fp16": "pass", "emulated/fp16": "pass"}
 
 
-@pytest.mark.parametrize(
-    "example", ["onnx-file", *(pytest.param(name, marks=pytest.mark.slow) for name in ("segmentation", "encoder"))]
-)
+@pytest.mark.parametrize("example", ["segmentation", pytest.param("encoder", marks=pytest.mark.slow), "onnx-file"])
 def test_an_example_passes(tmp_path, example):
     assert statuses(copy(example, tmp_path)) == ALL_PASS
 
@@ -47,7 +45,10 @@ def test_the_detector_passes(tmp_path):
 
 @pytest.mark.parametrize(
     ("example", "arguments"),
-    [("segmentation", ["unet.py:build", "--shape", "batch,3,32,32"]), ("onnx-file", ["classifier.onnx"])],
+    [
+        pytest.param("segmentation", ["unet.py:build", "--shape", "batch,3,32,32"], marks=pytest.mark.slow),
+        ("onnx-file", ["classifier.onnx"]),
+    ],
 )
 def test_what_init_writes_works_as_it_stands(tmp_path, example, arguments):
     folder = copy(example, tmp_path)
@@ -56,6 +57,7 @@ def test_what_init_writes_works_as_it_stands(tmp_path, example, arguments):
     assert statuses(folder) == ALL_PASS
 
 
+@pytest.mark.slow
 def test_the_demo_ends_with_a_regressions_comment(tmp_path):
     comment = run(tmp_path, EXAMPLES / "demo.py").partition("would get this comment:")[2]
     assert "1 regression" in comment

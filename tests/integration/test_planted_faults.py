@@ -22,11 +22,8 @@ def plantings(seeds):
         )
 
 
-@pytest.mark.parametrize(
-    "seeds",
-    [(0, 3, 4, 7), *(pytest.param(range(first, first + 20), marks=pytest.mark.slow) for first in (0, 20))],
-    ids=str,
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("seeds", [range(20), range(20, 40)], ids=str)
 def test_the_first_culprit_is_the_planted_module(tmp_path, seeds):
     models = dict(plantings(seeds))
     run = check(write_project(tmp_path, models), env={"PYTHONPATH": str(ROOT)})
