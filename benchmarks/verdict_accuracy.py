@@ -1,6 +1,6 @@
 """Counts the verdict's two kinds of mistake: planted faults that pass, and healthy cells that fail.
 
-    python -m benchmarks.verdict_accuracy [--seeds 0,1] [--model NAME ...] [--providers A,B]
+    python -m benchmarks.verdict_accuracy [--seeds 0,1] [--model NAME ...] [--providers A,B] [--precisions A,B]
 
 Each model is run on each provider and precision. A cell in which a person would see nothing is healthy. Faults are
 then planted in its outputs and in its graph, and those count that a person would plainly see: see planted/sight.py.
@@ -38,6 +38,7 @@ from parity.run.trials import run_and_judge
 
 ROOT = Path(__file__).resolve().parents[1]
 PROVIDERS = ("cpu", "emulated", "openvino", "webgpu")
+PRECISIONS = ("fp32", "fp16", "bf16", "int8", "int8-dynamic", "int4")
 _GRAPH_FAULTS = 4
 _NOT_HEALTHY = {("shapes", "openvino", "int8")}
 """Given the same input as ONNX Runtime, OpenVINO gets this network's quantised convolution after a Concat 15% wrong."""
@@ -88,7 +89,10 @@ class Case:
         return self.kind != "borderline" and self.status == ("fail" if self.kind == "healthy" else "pass")
 
 
-def measure(seed: int, names: Sequence[str], providers: Sequence[str]) -> Iterator[Case]:
+def measure(
+    seed: int, names: Sequence[str], providers: Sequence[str], precisions: Sequence[str] = PRECISIONS
+) -> Iterator[Case]:
+    cells = [(name, each) for name in providers for each in precisions_of(name) if each in precisions]
     with tempfile.TemporaryDirectory() as folder:
         weights = Path(folder, "shapes.pt")
         if any(name.startswith("shapes") for name in names):
@@ -99,12 +103,12 @@ def measure(seed: int, names: Sequence[str], providers: Sequence[str]) -> Iterat
                 spec = spec_from(keys | {"seed": seed, "weights": str(weights) if name.startswith("shapes") else None})
                 declared = Declared(name=name, spec=spec, root=ROOT)
                 with Model.open(RevisionContext(host, None, Tree(ROOT)), declared, Path(folder, name)) as model:
-                    yield from _of_one_model(model, kind, providers)
+                    yield from _of_one_model(model, kind, cells)
 
 
-def _of_one_model(model: Model, kind: str, providers: Sequence[str]) -> Iterator[Case]:
+def _of_one_model(model: Model, kind: str, cells: Sequence[tuple[str, str]]) -> Iterator[Case]:
     random = np.random.default_rng([model.spec.seed, *model.declared.name.encode()])
-    for provider, precision in ((name, each) for name in providers for each in precisions_of(name) if each != "amp"):
+    for provider, precision in cells:
         where = f"seed {model.spec.seed}, {model.declared.name} · {provider} · {precision}"
         if (model.declared.name.partition("-")[0], provider, precision) in _NOT_HEALTHY:
             continue
@@ -170,9 +174,12 @@ def main() -> None:
     parser.add_argument("--seeds", default="0")
     parser.add_argument("--model", action="append", choices=MODELS)
     parser.add_argument("--providers", default=",".join(PROVIDERS))
+    parser.add_argument("--precisions", default=",".join(PRECISIONS))
     args, cases = parser.parse_args(), []
     for seed in args.seeds.split(","):
-        for case in measure(int(seed), args.model or list(MODELS), args.providers.split(",")):
+        for case in measure(
+            int(seed), args.model or list(MODELS), args.providers.split(","), args.precisions.split(",")
+        ):
             cases.append(case)
             if case.is_mistake or case.kind in ("borderline", "damaged"):
                 mark = "MISTAKE " * case.is_mistake
