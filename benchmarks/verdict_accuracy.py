@@ -27,6 +27,7 @@ from parity.compare.pairs import Pair
 from parity.config.load import spec_from
 from parity.config.project import Declared
 from parity.core.failures import Failure
+from parity.core.precisions import PRECISIONS
 from parity.core.providers import precisions_of
 from parity.lab import Trial
 from parity.model.requests import Tree
@@ -38,7 +39,7 @@ from parity.run.trials import run_and_judge
 
 ROOT = Path(__file__).resolve().parents[1]
 PROVIDERS = ("cpu", "emulated", "openvino", "webgpu")
-PRECISIONS = ("fp32", "fp16", "bf16", "int8", "int8-dynamic", "int4")
+MEASURED = tuple(name for name in PRECISIONS if name != "amp")
 _GRAPH_FAULTS = 4
 _NOT_HEALTHY = {("shapes", "openvino", "int8")}
 """Given the same input as ONNX Runtime, OpenVINO gets this network's quantised convolution after a Concat 15% wrong."""
@@ -90,7 +91,7 @@ class Case:
 
 
 def measure(
-    seed: int, names: Sequence[str], providers: Sequence[str], precisions: Sequence[str] = PRECISIONS
+    seed: int, names: Sequence[str], providers: Sequence[str], precisions: Sequence[str] = MEASURED
 ) -> Iterator[Case]:
     cells = [(name, each) for name in providers for each in precisions_of(name) if each in precisions]
     with tempfile.TemporaryDirectory() as folder:
@@ -174,7 +175,7 @@ def main() -> None:
     parser.add_argument("--seeds", default="0")
     parser.add_argument("--model", action="append", choices=MODELS)
     parser.add_argument("--providers", default=",".join(PROVIDERS))
-    parser.add_argument("--precisions", default=",".join(PRECISIONS))
+    parser.add_argument("--precisions", default=",".join(MEASURED))
     args, cases = parser.parse_args(), []
     for seed in args.seeds.split(","):
         for case in measure(
