@@ -1,10 +1,12 @@
 """Top-1 and top-k agreement."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from parity.compare.metrics import Measurement, blocks, count_differing, widen
 from parity.compare.pairs import Sample
-from parity.compare.scores import Contests, Observation, Reading, as_rows, contests
+from parity.compare.scores import Observation, Reading, as_rows, contests
 from parity.core.arrays import Array
 from parity.core.words import counted, some_of
 
@@ -25,13 +27,14 @@ class Classification:
         self._rows += rows
         self._flips += flips
         phrase = f"{some_of(flips, rows, 'prediction', 'changes', 'change')} class" if flips else ""
+        best = best and replace(best, has_odds=True)
         if not best or width <= TOP_K:
             return Observation(phrase, best, rows)
         left, came = self._top_k(result, reference)
         if len(left) and not flips:
             phrase = f"the top {TOP_K} classes change in {len(left):,} of {counted(rows, 'prediction')}"
         winners, rivals = np.concatenate([best.winners, left]), np.concatenate([np.asarray(best.rivals), came])
-        return Observation(phrase, Contests(winners, rivals, runners_up=len(left)), 2 * rows)
+        return Observation(phrase, replace(best, winners=winners, rivals=rivals, runners_up=len(left)), 2 * rows)
 
     def _top_k(self, result: Array, reference: Array) -> tuple[Array, Array]:
         """For each row whose k best changed: where the best class that left stands, and the worst that came in."""

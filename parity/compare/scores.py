@@ -15,6 +15,8 @@ _TIE = 8
 """Two scores tie within this many times the noise: their own error, as far as rounding explains it."""
 _WIDEST_TIE = 2
 """Times the budget of a part, in the scores' own spread. Rounding that overturns a wider lead is itself the fault."""
+_WIDEST_ODDS = 2
+"""Quantisation is noisy enough to overturn any lead, so there a class that is this many times as likely has no tie."""
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,19 @@ class Contests:
     """Or the threshold."""
     runners_up: int = 0
     """So many of the last are for a lower place than the first."""
+    has_odds: bool = False
+    """The scores are a classifier's logits or probabilities."""
 
     def margins(self, values: Array) -> Array:
         rivals = self.rivals if isinstance(self.rivals, float) else widen(values.flat[self.rivals])
         return np.asarray(widen(values.flat[self.winners]) - rivals)
+
+    def are_lopsided(self, values: Array, probabilities: bool) -> Array:
+        if not probabilities:
+            return np.asarray(np.abs(self.margins(values)) > np.log(_WIDEST_ODDS))
+        one = widen(values.flat[self.winners])
+        other = 1 - one if isinstance(self.rivals, float) else widen(values.flat[self.rivals])
+        return np.asarray(np.maximum(one, other) > _WIDEST_ODDS * np.minimum(one, other))
 
 
 @dataclass
@@ -88,13 +99,15 @@ def count_decisive(changed: Contests, sample: Sample, found: Measurement, budget
     reference = sample.reference
     margins = changed.margins(reference)
     best = np.abs(widen(reference.flat[changed.winners]))
+    spread = np.maximum(found.body.std, best * found.body.probabilities)
+    clear = np.abs(margins) > np.maximum(_WIDEST_TIE * budget.part * budget.stretch * spread, _TIE * budget.step * best)
+    if budget.integer and changed.has_odds:
+        clear |= changed.are_lopsided(reference, found.body.probabilities)
+    if count := int(clear[: len(clear) - changed.runners_up].sum()):
+        return count
     apart = ~(np.abs(margins) <= budget.step * best)
     if not apart.any():
         return 0
-    spread = np.maximum(found.body.std, best * found.body.probabilities)
-    clear = np.abs(margins) > np.maximum(_WIDEST_TIE * budget.part * budget.stretch * spread, _TIE * budget.step * best)
-    if count := int(clear[: len(clear) - changed.runners_up].sum()):
-        return count
     if (run := sample.rerun(budget.noise(0))) is not None:
         apart &= np.abs(margins) > _TIE * min(found.body.rms_error, measure(run, reference).body.rms_error)
     if not apart.any():

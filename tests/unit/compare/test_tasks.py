@@ -27,6 +27,31 @@ def test_a_near_tie_may_flip_but_a_clear_winner_may_not(finish):
     assert "1 of 4 predictions changes class" in found.reason
 
 
+@pytest.mark.parametrize("precision", ["int8", "int8-dynamic", "int4"])
+@pytest.mark.parametrize(("lead", "status"), [(0.5, "pass"), (0.8, "fail")])
+@pytest.mark.parametrize(
+    "finish",
+    [
+        np.asarray,
+        lambda x: x - np.float32([[40], [70], [100], [130]]),
+        softmax,
+        lambda x: x[:, :1] - x[:, 1:2],
+        lambda x: sigmoid(x[:, :1] - x[:, 1:2]),
+        lambda x: sigmoid(x[:, 1:2] - x[:, :1]),
+    ],
+    ids=["logits", "a language model's offsets", "probabilities", "one logit", "likely", "unlikely"],
+)
+def test_quantisation_may_not_overturn_a_class_that_is_twice_as_likely(finish, lead, status, precision):
+    logits = np.tile(changed(2 * LOGITS, np.s_[:, :2], [[12, 7], [7, 12], [13, 7], [8, 12]]), (50, 1, 1))
+    reference, result = (
+        np.concatenate([finish(each) for each in changed(logits, np.s_[0, 0, :2], pair)])
+        for pair in ([12, 12 - lead], [12 - lead / 2, 12.01 - lead / 2])
+    )
+    found = verdict(reference, result, precision, lambda *_: {"output": result}, task="classification")
+    assert found.status == status
+    assert ("1 of 200 predictions changes class" in found.reason) == (status == "fail")
+
+
 def test_a_class_that_leaves_the_top_five():
     reference = changed(LOGITS, np.s_[0, :6], [9, 8, 7, 6, 5.1, 5])
     result = changed(reference, np.s_[0, 4:6], [5, 5.1])
