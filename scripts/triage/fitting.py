@@ -16,10 +16,10 @@ from parity.triage.weigh import Model, Reading, facts, keys, share
 
 _FOLDS = 5
 _SMALLEST_WEIGHT = 0.05
-_APART = {"written": 0.5, "brson": 0.7}
+_APART = {"written": 0.5, "Rust": 0.7}
 """Written threads are mostly near misses, and Rust's are old. Each kind gets a bias of its own and, at this scale, a
 copy of every feature. Those take up what is peculiar to it, and are dropped after the fitting."""
-_SETTLING = {"written": 0.2, "tests": 0.2, "brson": 0.3}
+_SETTLING = {"written": 0.2, "tests": 0.2, "Rust": 0.3}
 """What a thread of these origins counts for, beside the others, in learning how often a report stands."""
 _UNSEEN = 0.3
 """Added to each count of a feature."""

@@ -35,9 +35,9 @@ class Labelled:
 
     @property
     def project(self) -> str:
-        """The owner of the archive, or "" for a thread that a model wrote."""
+        """Empty for a thread that a model wrote."""
         source = archives.SOURCES.get(self.name.partition("#")[0])
-        return source.archive.partition("/")[0] if source else ""
+        return source.project if source else ""
 
     @property
     def origin(self) -> str:
@@ -53,6 +53,12 @@ class Labelled:
                 if sentence in remark.sentences:
                     gone, there = (f"{sign}{comment}.{number}" in self.tags for sign in "+-")
                     yield remark.sentences.index(sentence), gone, there
+
+    def settles(self, remark: Remark) -> int:
+        """Whether this remark settled the issue, or -1 if that is not known or not the speaker's to do."""
+        if remark.role == "other" or not self.clear:
+            return -1
+        return max((int(gone and self.resolved) for _, gone, _ in self.tagged(remark)), default=-1)
 
 
 def load(clones: Path) -> list[Labelled]:
