@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import zlib
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations
@@ -14,6 +15,7 @@ _RESPELLINGS = [
     for old, new in (
         (r"^\W{0,4}(?:edit|update) ?\d?: ?", ""),
         (r"[’‘´]", "'"),
+        (r"\b_{1,3}|_{1,3}\b", ""),
         (r"https?://\S+/(?:pull|commit|releases)/\S*\w|(?:\b(?:pr|commit) ?)?#\d+|\bpr ?\d+", " REF "),
         (r"\b(?:commit )?(?=[a-f]{0,39}\d)[0-9a-f]{7,40}\b", " REF "),
         (r"https?://\S*\w", " URL "),
@@ -76,6 +78,16 @@ def words(sentence: str) -> tuple[str, ...]:
     for pattern, replacement in _RESPELLINGS:
         text = pattern.sub(replacement, text)
     return tuple(_WORD.findall(text)[:MAX_WORDS])
+
+
+def checksum(feature: str) -> str:
+    """Features are known by this alone, so the weights hold none of the words that they were fitted to."""
+    return f"{zlib.crc32(feature.encode(errors='replace')):x}"
+
+
+def spellings(word: str) -> tuple[str, str, str]:
+    """The network adds up what it knows of a word, of its first letters and of its kind."""
+    return word, f"{word[:4]}~", f"#{_KIND_OF.get(word)}"
 
 
 def features(remark: Remark, index: int) -> set[str]:

@@ -1,20 +1,22 @@
-"""The classifiers, all linear, whose weights `scripts/triage/fit.py` writes.
+"""The classifiers, whose weights `scripts/triage/fit.py` writes. All but the network are linear.
 
 Two score each sentence, for "the problem is gone" and "it is still there". Two score a whole remark: as the one that
-settles an issue, and as one that follows it. The last turns those scores into the chance that a remark did settle it.
+settles an issue, and as one that follows it. The network scores it among its neighbours. The last turns those scores
+into the chance that a remark did settle the issue.
 """
 
 import gzip
 import json
 import math
-import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 from parity.triage import prose
-from parity.triage.features import context, features, words
+from parity.triage.features import checksum, context, features, words
+from parity.triage.network import Network, sigmoid
 from parity.triage.remarks import Remark
 
 WEIGHTS = Path(__file__).with_name("weights.json.gz")
@@ -31,26 +33,33 @@ class Reading:
     there: Sequence[float] = ()
     whole: float = _SILENT
     follows: float = 0.0
+    in_thread: float = _SILENT
 
 
 @dataclass(frozen=True)
 class Model:
-    """Features are known by their checksums, so the weights hold none of the words that they were fitted to."""
-
     gone: Mapping[str, float]
     there: Mapping[str, float]
     whole: Mapping[str, float]
     follows: Mapping[str, float]
     settles: Mapping[str, float]
+    network: Mapping[str, Any]
+
+    @cached_property
+    def _network(self) -> Network:
+        return Network(**self.network)
 
     def read(self, remark: Remark) -> Reading:
         of_sentences, of_all = keys(remark)
         gone, there = ([_odds(weights, each) for each in of_sentences] for weights in (self.gone, self.there))
         return Reading(remark, gone, there, _odds(self.whole, of_all), _odds(self.follows, of_all))
 
+    def read_together(self, readings: Sequence[Reading]) -> list[Reading]:
+        found = self._network([each.remark for each in readings])
+        return [replace(each, in_thread=found.get(at, _SILENT)) for at, each in enumerate(readings)]
+
     def chance(self, claim: Reading, later: Sequence[Reading]) -> float:
-        odds = sum(self.settles[name] * value for name, value in facts(claim, later).items())
-        return (1 + math.tanh(odds / 2)) / 2
+        return sigmoid(sum(self.settles[name] * value for name, value in facts(claim, later).items()))
 
 
 @cache
@@ -60,12 +69,8 @@ def fitted() -> Model:
 
 def keys(remark: Remark) -> tuple[list[set[str]], set[str]]:
     """Of each sentence, and of the whole."""
-    of_sentences = [_checksums(features(remark, index)) for index in range(len(remark.sentences))]
-    return of_sentences, _checksums(context(remark)).union(*of_sentences)
-
-
-def _checksums(found: Iterable[str]) -> set[str]:
-    return {f"{zlib.crc32(feature.encode(errors='replace')):x}" for feature in found}
+    of_sentences = [set(map(checksum, features(remark, index))) for index in range(len(remark.sentences))]
+    return of_sentences, set(map(checksum, context(remark))).union(*of_sentences)
 
 
 def share(count: int) -> float:
@@ -91,6 +96,7 @@ def facts(claim: Reading, later: Sequence[Reading]) -> dict[str, float]:
         "gone": claim.gone[best],
         "gone again": _most((*claim.gone[:best], *claim.gone[best + 1 :])),
         "whole": claim.whole,
+        "in thread": _most([claim.in_thread]),
         "there": _most([claim.there[best]]),
         "there before": _most(claim.there[:best]),
         "there after": _most(claim.there[best + 1 :]),
@@ -106,6 +112,8 @@ def facts(claim: Reading, later: Sequence[Reading]) -> dict[str, float]:
         "later gone": _most(odds for each in later for odds in each.gone),
         "last whole": _most([(later[-1] if later else claim).whole]),
     }
+    # One very sure score does not make up for another's doubt.
+    found |= {f"{name}, capped": min(found[name], 1) for name in ("gone", "whole")}
     for role in ("author", "maintainer", "other"):
         found[f"{role} there"] = _most(odds for each in later if each.remark.role == role for odds in each.there)
     return found

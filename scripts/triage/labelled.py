@@ -9,7 +9,7 @@ A line of `labels.txt` has a thread's name; `resolved` or `open`, with `?` if a 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,13 +35,13 @@ class Labelled:
 
     @property
     def project(self) -> str:
-        """Empty for a thread that a model wrote."""
-        source = archives.SOURCES.get(self.name.partition("#")[0])
-        return source.project if source else ""
+        return project_of(self.name)
 
     @property
     def origin(self) -> str:
-        """The project, "written" for `threads.txt`, or "tests" for the written threads about exports."""
+        """The project or, of written threads, "Chinese", "tests" for those about exports, and "written"."""
+        if not self.project and any(re.search("[一-鿿]", post.text) for post in self.thread.replies):
+            return "Chinese"
         return self.project or ("written" if self.name.startswith("written-") else "tests")
 
     def tagged(self, remark: Remark) -> Iterator[tuple[int, bool, bool]]:
@@ -61,8 +61,14 @@ class Labelled:
         return max((int(gone and self.resolved) for _, gone, _ in self.tagged(remark)), default=-1)
 
 
-def load(clones: Path) -> list[Labelled]:
-    threads = dict([*archives.threads(clones), *load_threads(WRITTEN)])
+def project_of(name: str) -> str:
+    """Empty for a thread that a model wrote."""
+    source = archives.SOURCES.get(name.partition("#")[0])
+    return source.project if source else ""
+
+
+def load(real: Mapping[str, Thread]) -> list[Labelled]:
+    threads = dict([*real.items(), *load_threads(WRITTEN)])
     lines = Path(__file__).with_name("labels.txt").read_text().splitlines()
     return [*_written()] + [
         Labelled(name, threads[name], label.startswith("resolved"), "?" not in label, use == "aside", frozenset(tags))

@@ -87,6 +87,7 @@ def test_the_report_itself_counts_only_when_amended():
         "I hope that fixed it.",
         "That should have fixed it.",
         "That has not fixed it.",
+        "That has _not_ fixed it.",
         "It doesn't work anymore.",
         "That fixed it, but only on the CPU.",
         "Thanks!",
@@ -153,6 +154,7 @@ def test_words_that_are_not_the_writers(wrap):
     [
         ("Did that fix it?", "yes", True),
         ("Did that fix it?", "no", False),
+        ("Did that fix it?", "Yes and no.", False),
         ("Is it still happening?", "no", True),
         ("Is it still happening?", "yes", False),
         ("Did you try it?", "yes", False),

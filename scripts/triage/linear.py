@@ -1,6 +1,6 @@
-"""Fits the classifiers of `parity.triage.weigh`."""
+"""Fits the linear classifiers of `parity.triage.weigh`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,21 +12,22 @@ from sklearn.linear_model import LogisticRegression
 from parity.core.arrays import Array
 from parity.triage.judge import may_report
 from parity.triage.remarks import remarks
-from parity.triage.weigh import Model, Reading, facts, keys, share
+from parity.triage.weigh import Reading, facts, keys, share
 
-_FOLDS = 5
 _SMALLEST_WEIGHT = 0.05
 _APART = {"written": 0.5, "Rust": 0.7}
 """Written threads are mostly near misses, and Rust's are old. Each kind gets a bias of its own and, at this scale, a
 copy of every feature. Those take up what is peculiar to it, and are dropped after the fitting."""
-_SETTLING = {"written": 0.2, "tests": 0.2, "Rust": 0.3}
-"""What a thread of these origins counts for, beside the others, in learning how often a report stands."""
+_SETTLING = {"written": 0.05, "Chinese": 0.05, "Rust": 0.1, "Electron": 0.2, "Monero": 0.3, "XMRig": 0.3}
+"""What a thread counts for in learning how often a report stands: less if it is written on any subject, or old, or its
+speakers' roles are inferred."""
+_OWN_BIAS = ("written", "Rust", "Electron", "Monero", "XMRig")
 _UNSEEN = 0.3
 """Added to each count of a feature."""
 _MOST_LATER = 8
 
 
-class _Corpus:
+class Corpus:
     """A row of features for each sentence and each remark, with the answers for those that were tagged."""
 
     def __init__(self, threads: Sequence[Labelled]) -> None:
@@ -35,7 +36,7 @@ class _Corpus:
         self.thread_of = np.array([at for at, _ in self.said])
         self.starts = np.cumsum([0, *(len(remark.sentences) for _, remark in self.said)])
         self.tags = np.full((self.starts[-1], 2), -1)
-        self.settles = np.full(len(self.said), -1)
+        self.settles = np.array([threads[at].settles(remark) for at, remark in self.said])
         of_sentences, of_remarks = list[Array](), list[Array]()
         for row, (at, remark) in enumerate(self.said):
             each, whole = keys(remark)
@@ -43,8 +44,6 @@ class _Corpus:
             of_remarks.append(_numbers(whole))
             for index, gone, there in threads[at].tagged(remark):
                 self.tags[self.starts[row] + index] = gone, there
-                if remark.role != "other" and threads[at].clear:
-                    self.settles[row] = max(self.settles[row], gone and threads[at].resolved)
         known, uses = np.unique(np.concatenate(of_remarks), return_counts=True)
         self.columns = known[uses > 1]
         self.sentences, self.remarks = self._table(of_sentences), self._table(of_remarks)
@@ -61,7 +60,7 @@ class _Corpus:
         table.eliminate_zeros()
         return table
 
-    def weights(self, used: Array) -> list[Array]:
+    def _weights(self, used: Array) -> list[Array]:
         """Of gone, there, whole and follows, each with its bias last. `used` says which threads to fit to."""
 
         def fitted(table: Any, answers: Array, thread_of: Array) -> Array:
@@ -71,6 +70,25 @@ class _Corpus:
         found = [fitted(self.sentences, tags, np.repeat(self.thread_of, np.diff(self.starts))) for tags in self.tags.T]
         whole, follows, bias = np.split(fitted(self.with_later, self.settles, self.thread_of), [len(self.columns), -1])
         return [*found, np.append(whole, bias), np.append(follows, 0)]
+
+    def stored(self) -> dict[str, dict[str, float]]:
+        names = [*(f"{number:x}" for number in self.columns), ""]
+        weights = zip(("gone", "there", "whole", "follows"), self._weights(self.origins != ""), strict=True)
+        return {
+            head: {name: weight for name, weight in zip(names, own.tolist(), strict=True) if weight or not name}
+            for head, own in weights
+        }
+
+    def held_out(self, held: Array) -> Iterator[tuple[int, Reading]]:
+        """The remarks of these threads, each with its thread's place, as read after a fit to all the others."""
+        tables = (self.sentences, self.sentences, self.remarks, self.remarks)
+        gone, there, whole, follows = (
+            (table @ weights[:-1] + weights[-1]).tolist()
+            for table, weights in zip(tables, self._weights(~held), strict=True)
+        )
+        for row in np.flatnonzero(held[self.thread_of]):
+            (at, remark), own = self.said[row], slice(*self.starts[row : row + 2])
+            yield at, Reading(remark, gone[own], there[own], whole[row], follows[row])
 
 
 def _numbers(found: Iterable[str]) -> Array:
@@ -82,38 +100,17 @@ def _classifier(table: Any, answers: Array, origins: Array) -> Array:
     yes, no = (np.bincount(table[answers == each].indices, minlength=table.shape[1]) + _UNSEEN for each in (1, 0))
     scales = 0.3 + 0.7 * np.abs(np.log(yes / yes.sum() / (no / no.sum())))
     scaled = table @ sparse.diags(scales)
-    # What only written threads have, such as most Chinese, can be learnt from nothing else, and is not set apart.
+    # What only written threads have can be learnt from nothing else, and is not set apart.
     shared = scaled @ sparse.diags(1.0 * (table.T @ (1.0 * (origins != "written")) > 0))
     copies = [sparse.diags((origins == name) * scale) @ shared for name, scale in _APART.items()]
     found = LogisticRegression(C=2, solver="liblinear", dual=True, tol=0.1, intercept_scaling=3, random_state=0)
-    found.fit(sparse.hstack([scaled, *copies, sparse.csr_array(3 * _biases(origins))], format="csr"), answers)
+    found.fit(sparse.hstack([scaled, *copies, sparse.csr_array(3 * _biases(origins, _APART))], format="csr"), answers)
     weights = (found.coef_[0, : len(scales)] * scales).round(2)
     return np.append(weights * (np.abs(weights) >= _SMALLEST_WEIGHT), found.intercept_.round(2))
 
 
-def _biases(origins: Array) -> Array:
-    return np.column_stack([origins == name for name in _APART]).astype(float)
-
-
-def fit(threads: Sequence[Labelled]) -> tuple[Model, list[list[Reading]]]:
-    """Also returns each thread as read by classifiers that were fitted without it, as a user's thread will be."""
-    corpus, folds = _Corpus(threads), np.arange(len(threads)) % _FOLDS
-    readings: list[list[Reading]] = [[] for _ in threads]
-    for fold in range(_FOLDS):
-        tables = (corpus.sentences, corpus.sentences, corpus.remarks, corpus.remarks)
-        gone, there, whole, follows = (
-            (table @ weights[:-1] + weights[-1]).tolist()
-            for table, weights in zip(tables, corpus.weights(folds != fold), strict=True)
-        )
-        for row in np.flatnonzero(folds[corpus.thread_of] == fold):
-            (at, remark), own = corpus.said[row], slice(*corpus.starts[row : row + 2])
-            readings[at].append(Reading(remark, gone[own], there[own], whole[row], follows[row]))
-    names = [*(f"{number:x}" for number in corpus.columns), ""]
-    final = [
-        {name: weight for name, weight in zip(names, weights.tolist(), strict=True) if weight or not name}
-        for weights in corpus.weights(folds >= 0)
-    ]
-    return Model(final[0], final[1], final[2], final[3], fit_settles(threads, readings)), readings
+def _biases(origins: Array, names: Iterable[str]) -> Array:
+    return np.column_stack([origins == name for name in names]).astype(float)
 
 
 def fit_settles(threads: Sequence[Labelled], readings: Sequence[Sequence[Reading]]) -> dict[str, float]:
@@ -129,7 +126,7 @@ def fit_settles(threads: Sequence[Labelled], readings: Sequence[Sequence[Reading
     ]
     found, answers, origins = zip(*rows, strict=True)
     columns = DictVectorizer(sparse=False)
-    table = np.hstack([columns.fit_transform(found), _biases(np.array(origins))])
+    table = np.hstack([columns.fit_transform(found), _biases(np.array(origins), _OWN_BIAS)])
     fitted = LogisticRegression(C=0.2, fit_intercept=False, solver="newton-cholesky")
     fitted.fit(table, answers, [_SETTLING.get(origin, 1) for origin in origins])
-    return dict(zip(columns.feature_names_, fitted.coef_[0, : -len(_APART)].round(3).tolist(), strict=True))
+    return dict(zip(columns.feature_names_, fitted.coef_[0, : -len(_OWN_BIAS)].round(3).tolist(), strict=True))
