@@ -19,7 +19,7 @@ _OBJECTS = {"author": -1.0, "maintainer": -1.0, "other": 0.0}
 _CANDIDATE, _PLAINLY = -3.0, 2.0
 _LAST_REMARKS, _MOST_LATER = 200, 20
 _SOLVED_TITLE = re.compile(r"\s{0,3}[\[(【](?:solved|resolved|已解决)[\])】]", re.I)
-_OTHER_SCRIPT = re.compile(r"[^\W\d_A-Za-zÀ-ɏ一-鿿]{4}")
+_FOREIGN_OR_DISMAYED = re.compile(r"[^\W\d_A-Za-zÀ-ɏ一-鿿]{4}|[👎❌😭😢😞]|:-1:")
 
 
 def judge(thread: Thread, model: Model | None = None) -> Verdict:
@@ -84,7 +84,7 @@ def _objects(reading: Reading) -> bool:
         best + 1 if reading.gone[best] > max(-1, reading.there[best]) and not is_hedged(remark.sentences[best]) else 0
     )
     has_trouble = any(odds >= _OBJECTS[remark.role] for odds in reading.there[since:])
-    return has_trouble or any(map(_OTHER_SCRIPT.search, remark.sentences[since:]))
+    return has_trouble or any(map(_FOREIGN_OR_DISMAYED.search, remark.sentences[since:]))
 
 
 def _citing(resolved: bool, reading: Reading, odds: Sequence[float]) -> Verdict:

@@ -173,6 +173,11 @@ def test_a_later_comment_that_objects_or_cannot_be_read(text):
     assert not resolved(author(SOLVED), other(text))
 
 
+@pytest.mark.parametrize(("answer", "stands"), [("👍", True), ("🎉🎉", True), ("👎😭", False), (":-1:", False)])
+def test_an_answer_in_pictures(answer, stands):
+    assert resolved(maintainer("Fixed in #412."), author(answer)) is stands
+
+
 @pytest.mark.parametrize(
     "replies",
     [
