@@ -73,10 +73,10 @@ class Corpus:
 
     def stored(self) -> dict[str, dict[str, float]]:
         names = [*(f"{number:x}" for number in self.columns), ""]
-        weights = zip(("gone", "there", "whole", "follows"), self._weights(self.origins != ""), strict=True)
+        found = self._weights(np.full(len(self.origins), True))
         return {
             head: {name: weight for name, weight in zip(names, own.tolist(), strict=True) if weight or not name}
-            for head, own in weights
+            for head, own in zip(("gone", "there", "whole", "follows"), found, strict=True)
         }
 
     def held_out(self, held: Array) -> Iterator[tuple[int, Reading]]:

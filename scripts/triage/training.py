@@ -124,7 +124,7 @@ def _descend(model: nn.Module, batches: Sequence[_Batch], loss: Callable[[_Batch
     model.train()
     for batch in batches:
         optimizer.zero_grad()
-        with torch.autocast("cpu", enabled=torch.cpu._is_amx_tile_supported()):
+        with torch.autocast("cpu", enabled=torch.cpu.get_capabilities().get("amx_bf16", False)):
             found = loss(batch)
         found.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1)
@@ -164,11 +164,8 @@ def pretrained(threads: Iterable[Thread]) -> Net:
 
 def trained(start: Net, threads: Iterable[Labelled]) -> Net:
     torch.manual_seed(0)
-    net, chance, usable = (
-        copy.deepcopy(start),
-        random.Random(0),
-        [one for one in map(start.example, threads) if one.sentences],
-    )
+    net, chance = copy.deepcopy(start), random.Random(0)
+    usable = [one for one in map(start.example, threads) if one.sentences]
     order = [one for _ in range(_ROUNDS_OF_LABELS) for one in chance.sample(usable, len(usable))]
 
     def loss(batch: Sequence[Example]) -> Tensor:
