@@ -100,17 +100,28 @@ def judge_head(
     found: Sequence[tuple[Head, Sample]], rules: Mapping[str, OutputRule], precision: Precision
 ) -> list[Outcome]:
     first, sample = found[0]
-    budget, outcomes = budget_for(sample.reference, precision), []
-    for name in first.names:
-        samples = [replace(each, pick=functools.partial(_in_order, head, name, each)) for head, each in found]
-        outcomes.append(
-            OutputJudge(name, rules[name].model_copy(update={"task": None}), precision, budget).judge(samples)
-        )
+    budget = budget_for(sample.reference, precision)
+    cut = next(filter(None, (rules[name].score_threshold for name in first.names)), _USUAL_THRESHOLD)
+
+    def as_tensor(name: str, given: Sequence[tuple[Head, Sample]]) -> Outcome:
+        samples = [replace(each, pick=functools.partial(_in_order, head, name, each)) for head, each in given]
+        return OutputJudge(name, rules[name].model_copy(update={"task": None}), precision, budget).judge(samples)
+
+    outcomes = [as_tensor(name, found) for name in first.names]
+    if any(sets_tolerance(rules[name]) for name in first.names):
+        outcomes[0].outputs[0].task = "detection"
+        return outcomes
+    if outcomes[0].faults and all(fault.kind in VIEWS for fault in outcomes[0].faults):
+        calmed = [(head, *_without_strays(head, each, cut, budget)) for head, each in found]
+        strays = sum(count for *_, count in calmed)
+        if strays and not (again := as_tensor(first.boxes, [each[:2] for each in calmed])).faults:
+            outcomes[0] = again
+            again.warnings.append(
+                f"Rounding moves {counted(strays, 'box')} in `{first.boxes}`, in PyTorch too. With a score under "
+                f"{cut:g}, such a box is no detection. If you keep lower scores, set `score_threshold`."
+            )
     outcome, output = outcomes[0], outcomes[0].outputs[0]
     output.task = "detection"
-    if any(sets_tolerance(rules[name]) for name in first.names):
-        return outcomes
-    cut = next(filter(None, (rules[name].score_threshold for name in first.names)), _USUAL_THRESHOLD)
     seen = [_boxes(head, each, cut, budget) for head, each in found]
     count, faults = sum(count for count, _ in seen), [fault for _, fault in seen if fault]
     broken = [fault for fault in outcome.faults if fault.kind not in VIEWS]
@@ -148,31 +159,68 @@ def _in_order(head: Head, name: str, sample: Sample, outputs: Arrays) -> Array |
     return outputs.get(name) if order is None else np.take_along_axis(outputs[name], order[..., None], axis=1)
 
 
-def _boxes(head: Head, sample: Sample, cut: float, budget: Budget) -> tuple[int, Fault | None]:
-    """How many anchors reach the threshold in PyTorch, and what is wrong with those that do on either side."""
+def _table_in_order(head: Head, sample: Sample, outputs: Arrays) -> Array | None:
+    table, order = head.table(outputs), _order(head, outputs, sample.pair.reference)
+    return table if table is None or order is None else np.take_along_axis(table, order[..., None], axis=1)
 
-    def table(outputs: Arrays) -> Array | None:
-        ordered = {name: _in_order(head, name, sample, outputs) for name in head.names}
-        return head.table({name: values for name, values in ordered.items() if values is not None})
 
-    whole = replace(sample, pick=table)
-    want, got = whole.reference, table(sample.pair.result)
-    if got is None or got.shape != want.shape:
-        return 0, None
-    scores = head.scores(want, want)
-    best = scores.max(axis=2)
-    chosen = (best >= cut) | (head.scores(got, want).max(axis=2) >= cut)
+def _chosen(head: Head, want: Array, got: Array, cut: float) -> NDArray[np.bool_]:
+    """The anchors that reach the threshold on either side, or else the best."""
+    best = head.scores(want, want).max(axis=2)
+    chosen: NDArray[np.bool_] = (best >= cut) | (head.scores(got, want).max(axis=2) >= cut)
     if not chosen.any():
         np.put_along_axis(chosen, np.argsort(-best)[:, :_BEST], True, axis=1)
+    return chosen
+
+
+def _share(budget: Budget) -> float:
+    return budget.item * (1 if budget.integer else _OF_BUDGET)
+
+
+def _reach(want: Array, budget: Budget) -> Array:
+    """How far each anchor's box may move with no evidence."""
     are_corners = not (want[..., 2:4] < want[..., :2]).any()
-    sizes = np.abs(want[..., 2:4] - want[..., :2] * are_corners).max(axis=2)[chosen]
-    share = budget.item * (1 if budget.integer else _OF_BUDGET)
-    reach = np.maximum(share * sizes, 2 * budget.step * np.abs(want[chosen][:, :4]).max(axis=1))
+    sizes = np.abs(want[..., 2:4] - want[..., :2] * are_corners).max(axis=2)
+    return np.asarray(np.maximum(_share(budget) * sizes, 2 * budget.step * np.abs(want[..., :4]).max(axis=2)))
+
+
+def _shifts(other: Array, want: Array) -> Array:
+    return np.asarray(np.abs(other - want)[..., :4].max(axis=2))
+
+
+def _without_strays(head: Head, sample: Sample, cut: float, budget: Budget) -> tuple[Sample, int]:
+    """Training does not hold the box of an anchor that finds nothing, so rounding can throw it across the image.
+
+    The few that moved most are given PyTorch's box, where a rerun moves them as far. Returns how many.
+    """
+    whole = replace(sample, pick=functools.partial(_table_in_order, head, sample))
+    want, got = whole.reference, whole.pick(sample.pair.result)
+    if got is None or got.shape != want.shape:
+        return sample, 0
+    errors = _shifts(got, want) * ~_chosen(head, want, got, cut)
+    strays = errors > _reach(want, budget)
+    np.put_along_axis(strays, np.argsort(-errors)[:, int(budget.flips * errors.shape[1]) :], False, axis=1)
+    if not strays.any():
+        return sample, 0
+    strays[strays] = rounding_explains(whole, budget, errors[strays], lambda run: _shifts(run, want)[strays])
+    result = {name: np.array(_in_order(head, name, sample, sample.pair.result)) for name in head.names}
+    np.moveaxis(result[head.boxes], head.channel_axis, 2)[strays, :4] = want[strays, :4]
+    return replace(sample, pair=replace(sample.pair, result=result)), int(strays.sum())
+
+
+def _boxes(head: Head, sample: Sample, cut: float, budget: Budget) -> tuple[int, Fault | None]:
+    """How many anchors reach the threshold in PyTorch, and what is wrong with those that do on either side."""
+    whole = replace(sample, pick=functools.partial(_table_in_order, head, sample))
+    want, got = whole.reference, whole.pick(sample.pair.result)
+    if got is None or got.shape != want.shape:
+        return 0, None
+    scores, chosen = head.scores(want, want), _chosen(head, want, got, cut)
+    best, reach = scores.max(axis=2), _reach(want, budget)[chosen]
     limits = np.stack([reach, np.full_like(reach, budget.item * max(best.max(), cut))])
 
     def distances(other: Array) -> Array:
-        shifts, changes = np.abs(other - want)[chosen][:, :4], np.abs(head.scores(other, want) - scores)[chosen]
-        return np.stack([shifts.max(axis=1), changes.max(axis=1)])
+        changes = np.abs(head.scores(other, want) - scores)[chosen]
+        return np.stack([_shifts(other, want)[chosen], changes.max(axis=1)])
 
     errors = distances(got)
     wrong = errors > limits
@@ -181,8 +229,8 @@ def _boxes(head: Head, sample: Sample, cut: float, budget: Budget) -> tuple[int,
     count = int((best >= cut).sum())
     for row, what in enumerate(("moved {} by up to {}", "changed the scores of {} by up to {}")):
         if wrong[row].any():
-            which = f"{wrong[row].sum():,} of {counted(len(sizes), 'box')}"
+            which = f"{wrong[row].sum():,} of {counted(len(reach), 'box')}"
             phrase = f"before NMS, ONNX {what.format(which, format(errors[row][wrong[row]].max(), '.3g'))}"
-            limit = budget.item if row else share
+            limit = budget.item if row else _share(budget)
             return count, Fault(sample.index, "boxes", phrase, float((errors / limits)[wrong].max() * limit), limit)
     return count, None

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.support.verdicts import changed, normal, verdict
+from tests.support.verdicts import FixedReruns, changed, normal, verdict
 
 OBJECTS = np.arange(6) * 50
 
@@ -69,3 +69,41 @@ def test_two_tables_of_boxes_beside_one_of_logits():
     head = {"logits": normal(1, 400, 11), "boxes": rows()[..., :4], "anchors": rows()[..., :4] + 1}
     assert verdict(head, head, task="detection").status == "pass"
     assert verdict(head, head | {"anchors": head["boxes"] + 30}, task="detection").status == "fail"
+
+
+def queries():
+    logits = changed(changed(normal(1, 400, 11) - 6, np.s_[..., -1], 5), np.s_[:, OBJECTS, 2], 9)
+    return {"logits": logits, "pred_boxes": rows()[..., :4] / 640}
+
+
+def thrown(head, anchors, by=250):
+    """With these anchors' boxes far from where they were, and everything rounded."""
+    if isinstance(head, dict):
+        return {"logits": halved(head["logits"]), "pred_boxes": thrown(head["pred_boxes"], anchors, by / 640)}
+    return halved(changed(head, np.s_[:, anchors, 3], head[:, anchors, 3] + by))
+
+
+@pytest.mark.parametrize("head", [rows(), queries()], ids=["one table", "queries"])
+@pytest.mark.parametrize(
+    ("moved", "in_reruns", "threshold", "status"),
+    [
+        pytest.param([7, 8], [7, 8], None, "pass", id="empty, and rounding does as much"),
+        pytest.param([7, 8], [7], None, "fail", id="one that rounding leaves alone"),
+        pytest.param([7, 50], [7, 50], None, "fail", id="a detection"),
+        pytest.param(np.s_[301:], np.s_[301:], None, "fail", id="too many"),
+        pytest.param([7, 8], [7, 8], 1e-9, "fail", id="kept by the user's threshold"),
+    ],
+)
+def test_the_box_of_an_anchor_that_finds_nothing(head, moved, in_reruns, threshold, status):
+    reruns = FixedReruns(thrown(head, in_reruns, 200))
+    found = verdict(head, thrown(head, moved), "fp16", reruns, task="detection", score_threshold=threshold)
+    assert found.status == status
+    assert any("Rounding moves 2 boxes" in each for each in found.warnings) == (status == "pass")
+
+
+def test_empty_boxes_are_excused_in_any_order_of_queries_and_axes():
+    turned = {name: each[:, ::-1] for name, each in thrown(queries(), [7]).items()}
+    assert verdict(queries(), turned, "fp16", FixedReruns(thrown(queries(), [7])), task="detection").status == "pass"
+    want, got = rows().transpose(0, 2, 1), thrown(rows(), [7]).transpose(0, 2, 1)
+    assert verdict(want, got, "fp16", FixedReruns(got), task="detection").status == "pass"
+    assert verdict(want, got, "fp16", task="detection").status == "fail"
