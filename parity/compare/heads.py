@@ -4,6 +4,7 @@ As a tensor alone, a box that is off by a few pixels is lost among coordinates o
 """
 
 import functools
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -20,7 +21,7 @@ from parity.config.schema import OutputRule
 from parity.core.arrays import Array, Arrays
 from parity.core.budgets import Budget
 from parity.core.precisions import Precision
-from parity.core.report import VIEWS
+from parity.core.report import VIEWS, Excuse, Output
 from parity.core.words import counted
 
 _USUAL_THRESHOLD = 0.25
@@ -113,13 +114,9 @@ def judge_head(
         return outcomes
     if outcomes[0].faults and all(fault.kind in VIEWS for fault in outcomes[0].faults):
         calmed = [(head, *_without_strays(head, each, cut, budget)) for head, each in found]
-        strays = sum(count for *_, count in calmed)
-        if strays and not (again := as_tensor(first.boxes, [each[:2] for each in calmed])).faults:
-            outcomes[0] = again
-            again.warnings.append(
-                f"Rounding moves {counted(strays, 'box')} in `{first.boxes}`, in PyTorch too. With a score under "
-                f"{cut:g}, such a box is no detection. If you keep lower scores, set `score_threshold`."
-            )
+        if (strays := np.concatenate([shifts for *_, shifts in calmed])).size:
+            again = as_tensor(first.boxes, [each[:2] for each in calmed])
+            outcomes[0] = _owning_up(again, outcomes[0].outputs[0], strays, cut)
     outcome, output = outcomes[0], outcomes[0].outputs[0]
     output.task = "detection"
     seen = [_boxes(head, each, cut, budget) for head, each in found]
@@ -139,6 +136,21 @@ def judge_head(
             "Real inputs with objects in them (`samples` or `file`) would test more."
         )
     return outcomes
+
+
+def _owning_up(calmed: Outcome, as_it_is: Output, strays: Array, cut: float) -> Outcome:
+    """The verdict without the strays, with the figures that count them."""
+    output = calmed.outputs[0]
+    output.max_abs, output.peak_error, output.whole_error = as_it_is.max_abs, as_it_is.peak_error, as_it_is.whole_error
+    if not calmed.faults:
+        counts = Counter({each.kind: each.count for each in output.excuses}) + Counter({"rounding": len(strays)})
+        output.excuses = [Excuse(kind=kind, count=count) for kind, count in counts.items()]
+    calmed.warnings.append(
+        f"Rounding moves {counted(len(strays), 'box')} in `{output.name}` by up to {strays.max():.3g}, in PyTorch too. "
+        f"With a score under {cut:g}, such a box is no detection, and is left out. "
+        "If you keep lower scores, set `score_threshold`."
+    )
+    return calmed
 
 
 def _order(head: Head, outputs: Arrays, reference: Arrays) -> NDArray[np.intp] | None:
@@ -188,24 +200,24 @@ def _shifts(other: Array, want: Array) -> Array:
     return np.asarray(np.abs(other - want)[..., :4].max(axis=2))
 
 
-def _without_strays(head: Head, sample: Sample, cut: float, budget: Budget) -> tuple[Sample, int]:
+def _without_strays(head: Head, sample: Sample, cut: float, budget: Budget) -> tuple[Sample, Array]:
     """Training does not hold the box of an anchor that finds nothing, so rounding can throw it across the image.
 
-    The few that moved most are given PyTorch's box, where a rerun moves them as far. Returns how many.
+    The few that moved most are given PyTorch's box, where a rerun moves them as far. Returns how far each moved.
     """
     whole = replace(sample, pick=functools.partial(_table_in_order, head, sample))
     want, got = whole.reference, whole.pick(sample.pair.result)
     if got is None or got.shape != want.shape:
-        return sample, 0
+        return sample, np.zeros(0)
     errors = _shifts(got, want) * ~_chosen(head, want, got, cut)
     strays = errors > _reach(want, budget)
     np.put_along_axis(strays, np.argsort(-errors)[:, int(budget.flips * errors.shape[1]) :], False, axis=1)
     if not strays.any():
-        return sample, 0
+        return sample, np.zeros(0)
     strays[strays] = rounding_explains(whole, budget, errors[strays], lambda run: _shifts(run, want)[strays])
     result = {name: np.array(_in_order(head, name, sample, sample.pair.result)) for name in head.names}
     np.moveaxis(result[head.boxes], head.channel_axis, 2)[strays, :4] = want[strays, :4]
-    return replace(sample, pair=replace(sample.pair, result=result)), int(strays.sum())
+    return replace(sample, pair=replace(sample.pair, result=result)), errors[strays]
 
 
 def _boxes(head: Head, sample: Sample, cut: float, budget: Budget) -> tuple[int, Fault | None]:

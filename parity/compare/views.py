@@ -15,6 +15,8 @@ from parity.core.words import percent
 
 _ENOUGH = 8
 """Fewer values than this have no scale of their own."""
+_FEWEST = 4
+"""The values of a box. In fewer, a rerun can miss by chance what rounding does."""
 _SMALL = 16
 _WIDEST = 1 << 18
 _VISIBLE = 0.02
@@ -74,21 +76,32 @@ def of_the_parts(result: Array, reference: Array, found: Measurement, budget: Bu
     """Which parts there are, and their scales, depend on the reference alone."""
     body = found.body
     parts = list(_small_values(result, reference, found, budget))
-    for axis, profile in _profiles(result, reference, found.ceiling).items():
-        parts += _slices(axis, profile, reference.size // reference.shape[axis], body, budget)
+    profiles = _profiles(result, reference, found.ceiling)
+    for axis, profile in profiles.items():
+        if (count := reference.size // reference.shape[axis]) >= _ENOUGH:
+            parts += _slices(axis, profile, count, body, budget)
     if not budget.integer:  # Calibration clips the few largest values, which no rerun shows.
-        parts.append(_outlier(body))
+        parts += _outliers(body, profiles)
     if body.low < body.high:
         phrase = "the error is {} of the values' spread around their mean".format
         parts.append(_one("spread", body.rms_error, body.std, budget.part, body.count, lambda e: phrase(percent(e))))
     return parts
 
 
-def _outlier(body: Gap) -> Parts:
-    """Rounding spreads its error over the output. One that sits in a few values needs evidence, even within budget."""
+def _outliers(body: Gap, profiles: dict[int, Array]) -> Iterator[Parts]:
+    """Rounding spreads its error over the output. One that sits in a few values needs evidence, even within budget.
+
+    It needs it in each slice that holds them, or one unsteady row would vouch for all the others.
+    """
     limit = max(_VISIBLE, _STANDS_OUT * ratio(body.rms_error, body.peak))
     phrase = f"a few values are off by up to {body.max_abs:.3g}, and the rest by far less"
-    return _one("outlier", body.max_abs, body.peak, limit, 1, lambda _: phrase)
+    yield _one("outlier", body.max_abs, body.peak, limit, 1, lambda _: phrase)
+
+    def saying(axis: int) -> Callable[[int, float], str]:
+        return lambda at, size: f"a few values at index {at} of axis {axis} are off by up to {size * body.peak:.3g}"
+
+    for axis, (*_, max_abs) in profiles.items():
+        yield Parts("outlier", max_abs, np.full_like(max_abs, body.peak), limit, 1, saying(axis))
 
 
 def _small_values(result: Array, reference: Array, found: Measurement, budget: Budget) -> Iterator[Parts]:
@@ -128,7 +141,7 @@ def _profiles(result: Array, reference: Array, ceiling: float) -> dict[int, Arra
     found = {
         axis: np.zeros((6, width))
         for axis, width in enumerate(reference.shape)
-        if 1 < width <= min(_WIDEST, reference.size // _ENOUGH)
+        if 1 < width <= min(_WIDEST, reference.size // _FEWEST)
     }
     for index in blocks(reference.shape) if found else ():
         want = widen(reference[index])

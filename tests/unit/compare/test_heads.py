@@ -98,7 +98,22 @@ def test_the_box_of_an_anchor_that_finds_nothing(head, moved, in_reruns, thresho
     reruns = FixedReruns(thrown(head, in_reruns, 200))
     found = verdict(head, thrown(head, moved), "fp16", reruns, task="detection", score_threshold=threshold)
     assert found.status == status
-    assert any("Rounding moves 2 boxes" in each for each in found.warnings) == (status == "pass")
+    assert status == "fail" or any("Rounding moves 2 boxes" in each for each in found.warnings)
+
+
+def test_the_figures_count_the_boxes_that_were_left_out():
+    found = verdict(rows(), thrown(rows(), [7, 8]), "fp16", FixedReruns(thrown(rows(), [7, 8])), task="detection")
+    (output,) = found.outputs
+    assert output.max_abs == pytest.approx(250, abs=1)
+    assert [(each.kind, each.count) for each in output.excuses] == [("rounding", 2)]
+    assert "by up to 250" in found.warnings[0]
+
+
+def test_a_failure_blames_no_box_that_was_excused():
+    wrong = thrown(thrown(rows(), [7]), [9], 40)
+    found = verdict(rows(), wrong, "fp16", FixedReruns(thrown(rows(), [7])), task="detection")
+    assert found.status == "fail"
+    assert "index 9 of axis 1" in found.reason
 
 
 def test_empty_boxes_are_excused_in_any_order_of_queries_and_axes():

@@ -155,3 +155,18 @@ def test_one_box_that_moves_among_thousands(precision):
     assert verdict(reference, rounded, precision, reruns).status == "pass"
     assert verdict(reference, moved, precision, reruns).outputs[0].view == "outlier"
     assert verdict(reference, moved, precision, FixedReruns(moved)).status == "pass"
+
+
+@pytest.mark.parametrize("precision", ["fp16", "bf16"])
+@pytest.mark.parametrize("turn", [np.asarray, np.transpose], ids=["rows", "columns"])
+@pytest.mark.parametrize("width", [4, 6])
+def test_a_box_that_rounding_moves_excuses_no_other(width, turn, precision):
+    reference = rows(3000)[:, :width]
+    rounded = noisy(reference, 1e-6)
+    unsteady = changed(rounded, np.s_[9, :4], reference[9, :4] + 40)
+    wrong = changed(unsteady, np.s_[7, 0], reference[7, 0] + 30)
+    reruns = FixedReruns(turn(unsteady))
+    assert verdict(turn(reference), turn(unsteady), precision, reruns).status == "pass"
+    found = verdict(turn(reference), turn(wrong), precision, reruns)
+    assert found.status == "fail"
+    assert f"index 7 of axis {int(turn is np.transpose)} are off by up to 30" in found.reason
