@@ -103,11 +103,10 @@ def _lines_after(text: str, node: yaml.Node, lines: list[str]) -> _Edit:
 
 def _last_word(text: str, start: int, end: int, skip: str = "") -> int:
     """Where the last token between the two ends, not counting comments and `skip`."""
-    tokens = (
-        each for each in yaml.scan(_readable(text)) if start <= each.start_mark.index < each.end_mark.index <= end
-    )
-    last = [each for each in tokens if text[each.start_mark.index : each.end_mark.index] != skip][-1]
-    return len(text[: last.end_mark.index].rstrip())
+    marks = ((each.start_mark, each.end_mark) for each in yaml.scan(_readable(text)))
+    spans = ((first.index, last.index) for first, last in marks if first and last)
+    ends = [last for first, last in spans if start <= first < last <= end and text[first:last] != skip]
+    return len(text[: ends[-1]].rstrip())
 
 
 def _line_start(text: str, index: int) -> int:
