@@ -13,7 +13,6 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -124,7 +123,7 @@ def _of_one_model(model: Model, kind: str, cells: Sequence[tuple[str, str]]) -> 
         yield Case(state, precision, where, trial.verdict.status, trial.verdict.reason)
         if trial.verdict.status == "pass" and state == "healthy":
             for name, pairs in _with_wrong_outputs(kind, trial.pairs, random):
-                verdict = judge(pairs, precision, model.spec.outputs, partial(model.rerun, model.inputs))
+                verdict = judge(pairs, precision, model.spec.outputs, lab.rerun)
                 yield Case("outputs", precision, f"{where}: {name}", verdict.status, verdict.reason)
             for name, wrong in _with_wrong_graphs(model, trial, random) if provider in PROVIDERS[:2] else ():
                 if _plainness(kind, wrong.pairs) >= 1:

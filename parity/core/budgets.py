@@ -14,6 +14,8 @@ class Noise:
     """As quantisation has it: on what goes into a product, and relative to the whole tensor's range."""
     ties: bool = False
     """Nothing is rounded. Where a sort or a maximum meets equal values, it takes another of them."""
+    float_convolutions: bool = False
+    """With `integer`: the convolutions are not quantised, and round only as floats do."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError
 from onnx_ir.passes.common import InlinePass
 
 from parity.core.failures import Failure
-from parity.core.precisions import Format
+from parity.core.precisions import Format, budget
 from parity.core.report import Interface, Port
 from parity.core.sources import one_line
 from parity.graph import files, origins, ports, walk
@@ -61,7 +61,23 @@ def adopt(
 
 def stored(model: ir.Model, folder: Path) -> GraphInfo:
     name, data = files.save(model, folder).name, files.data_files(model)
-    return GraphInfo(name, data, native_precision(model), files.shipped_bytes(model), interface(model))
+    precision = native_precision(model)
+    spared = budget(precision).integer and _has_only_float_convolutions(model)
+    return GraphInfo(name, data, precision, files.shipped_bytes(model), interface(model), spared)
+
+
+def _has_only_float_convolutions(model: ir.Model) -> bool:
+    def is_in_floats(node: ir.Node) -> bool:
+        is_fed_by_integers = any(_is_quantised(each) for each in node.predecessors())
+        weight = node.inputs[1]
+        return not (_is_quantised(node) or is_fed_by_integers) and weight is not None and weight.const_value is not None
+
+    convolutions = [node for node in model.graph.all_nodes() if "Conv" in node.op_type and len(node.inputs) > 1]
+    return bool(convolutions) and all(map(is_in_floats, convolutions))
+
+
+def _is_quantised(node: ir.Node) -> bool:
+    return any(mark in node.op_type for mark in _QUANTISED)
 
 
 def interface(model: ir.Model) -> Interface:
@@ -85,7 +101,7 @@ def native_precision(model: ir.Model) -> Format:
         return "int4"
     if any(node.op_type.startswith("DynamicQuantize") for node in nodes):
         return "int8-dynamic"
-    if any(mark in node.op_type for node in nodes for mark in _QUANTISED):
+    if any(map(_is_quantised, nodes)):
         return "int8"
     return "bf16" if ir.DataType.BFLOAT16 in types else "fp16" if ir.DataType.FLOAT16 in types else "fp32"
 

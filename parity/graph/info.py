@@ -22,6 +22,8 @@ class GraphInfo:
     """The narrowest format that it computes in."""
     size_bytes: int
     interface: Interface
+    float_convolutions: bool = False
+    """It is quantised, but none of its convolutions is."""
     derived: bool = False
     """Converted from the fp32 graph, so that `keep_fp32` applies to it."""
     warnings: list[str] = field(default_factory=list)

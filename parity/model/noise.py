@@ -12,6 +12,8 @@ _UNTIES = 1e-5
 _BLOCK = 1 << 15
 """This many values and their temporaries stay in the processor's cache."""
 _EXACT_BELOW = 2**20
+_UNQUANTISED = 2**-6
+"""Of the noise of quantisation, about what fp16 does. The floats of a quantised graph may be that narrow."""
 _OF_ONE_ADDITION = 2**-23
 """Every runtime sums in fp32 at best, and its error grows with the root of the number of terms."""
 
@@ -21,12 +23,12 @@ class Disturbance:
         self._noise, self._generator = noise, np.random.default_rng([noise.seed, *seeds])
 
     @np.errstate(all="ignore")
-    def __call__(self, values: Array, terms: float = 1) -> Array:
-        """`terms` is how many numbers were summed for each of the values."""
+    def __call__(self, values: Array, terms: float = 1, *, convolved: bool = False) -> Array:
+        """`terms` is how many numbers were summed for each of the values. `convolved` ones go into a convolution."""
         if values.dtype.kind != "f" or not values.size:
             return values
-        level = math.copysign(max(abs(self._noise.level), _OF_ONE_ADDITION * math.sqrt(terms)), self._noise.level)
-        level *= math.sqrt(12)
+        level = abs(self._noise.level) * (_UNQUANTISED if convolved and self._noise.float_convolutions else 1)
+        level = math.copysign(max(level, _OF_ONE_ADDITION * math.sqrt(terms)), self._noise.level) * math.sqrt(12)
         if self._noise.integer:
             finite = np.nan_to_num(values, posinf=0, neginf=0)
             level *= (float(finite.max()) - float(finite.min())) / 2

@@ -78,7 +78,9 @@ class OnnxSubject(Subject):
         def noisy(tensor: ir.TensorProtocol) -> ir.TensorProtocol:
             # What is left out are the scales of a Resize and their like, which no runtime rounds.
             is_weight = len(tensor.shape) > 1 and tensor.dtype.numpy().kind == "f"
-            return ir.tensor(of_weights(files.array_of(tensor, source))) if is_weight else tensor
+            if not is_weight:
+                return tensor
+            return ir.tensor(of_weights(files.array_of(tensor, source), convolved=len(tensor.shape) > 2))
 
         walk.replace_tensors(model.graph, noisy)
         self._file = scratch / "model.onnx"

@@ -46,7 +46,8 @@ class Rounding(TorchDispatchMode):
     def __torch_dispatch__(self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None) -> Any:
         name = func.overloadpacket.__name__.removesuffix("_")
         if self._integer and _IS_PRODUCT(name):
-            args = [self._operand(each) if isinstance(each, torch.Tensor) and each.ndim > 1 else each for each in args]
+            operand = partial(self._operand, convolved="convolution" in name)
+            args = [operand(each) if isinstance(each, torch.Tensor) and each.ndim > 1 else each for each in args]
         elif self._integer and _makes_whole_numbers(func.overloadpacket.__name__, args, kwargs or {}):
             args = [self._operand(args[0]), *args[1:]]
         elif name in _DIVISIONS and len(args) > 1 and isinstance(args[1], float):
@@ -60,8 +61,9 @@ class Rounding(TorchDispatchMode):
                 first.copy_(noisy)
         return result
 
-    def _operand(self, tensor: torch.Tensor) -> torch.Tensor:
-        return disturbed(tensor, self._of_weights if tensor.requires_grad else self._of_values)
+    def _operand(self, tensor: torch.Tensor, *, convolved: bool = False) -> torch.Tensor:
+        disturb = self._of_weights if tensor.requires_grad else self._of_values
+        return disturbed(tensor, partial(disturb, convolved=convolved))
 
     def _of_a_sigmoid(self, values: Array) -> Array:
         """Runtimes compute it as a half plus something, so its tail has only an absolute accuracy."""

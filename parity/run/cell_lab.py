@@ -23,7 +23,7 @@ from parity.providers.runtime import Runtime
 from parity.run.graphs import Graphs
 from parity.run.model import Model
 from parity.run.plan import CellKey, impossible
-from parity.run.trials import compared_samples, job_for, pair_of, run_and_judge, run_graph, runtime_for
+from parity.run.trials import compared_samples, job_for, pair_of, rerun, run_and_judge, run_graph, runtime_for
 from parity.workers.wire import Job
 
 T = TypeVar("T")
@@ -122,7 +122,8 @@ class CellLab:
             shutil.rmtree(job.into, ignore_errors=True)
 
     def rerun(self, sample: int, noise: Noise) -> Arrays | None:
-        return self.model.rerun(self.inputs, sample, noise)
+        graph = self.graph()
+        return rerun(self.model, graph, self.inputs, sample, noise) if graph else None
 
     def graph(self) -> ExportedGraph | None:
         with self.model.unless_it_fails():

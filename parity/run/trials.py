@@ -13,6 +13,8 @@ from parity.compare.pairs import Pair, Verdict
 from parity.config.output_rules import rule_for
 from parity.config.schema import OutputRule
 from parity.core import arrays
+from parity.core.arrays import Arrays
+from parity.core.budgets import Noise
 from parity.core.inputs import CHOSEN, Inputs
 from parity.core.precisions import PRECISIONS, Precision
 from parity.core.report import VIEWS, Finding
@@ -44,7 +46,7 @@ def run_and_judge(
     job = job_for(model, graph, target, list(range(count) if only is None else only), log)
     run, reused = run_graph(model, job, graph, keep=keep)
     pairs = [pair_of(model, inputs, job.into, index) for index in range(count)]
-    verdict = _judged(model, inputs, pairs, run.refusals, judged_as)
+    verdict = _judged(model, graph, inputs, pairs, run.refusals, judged_as)
     if left_out := [name for name in model.built.outputs if pairs[0].result and name not in pairs[0].reference]:
         warning = f"The graph leaves out {quoted(left_out)}, which PyTorch returns. That was not compared."
         verdict = replace(verdict, warnings=[*verdict.warnings, warning])
@@ -64,11 +66,21 @@ def compared_samples(model: Model, graph: ExportedGraph, target: Target) -> int:
     return model.inputs.compared(calibrated=calibrated and model.inputs is model.built.inputs)
 
 
+def rerun(model: Model, graph: ExportedGraph, inputs: Inputs, sample: int, noise: Noise) -> Arrays | None:
+    """Noise in a layer that the graph leaves in floats would excuse far more than its rounding can do."""
+    return model.rerun(inputs, sample, replace(noise, float_convolutions=graph.info.float_convolutions))
+
+
 def _judged(
-    model: Model, inputs: Inputs, pairs: list[Pair], refusals: Mapping[int, str], precision: Precision
+    model: Model,
+    graph: ExportedGraph,
+    inputs: Inputs,
+    pairs: list[Pair],
+    refusals: Mapping[int, str],
+    precision: Precision,
 ) -> Verdict:
     unit = "step" if inputs.is_loop else "sample"
-    verdict = judge(pairs, precision, rules_for(model, pairs), functools.partial(model.rerun, inputs), unit)
+    verdict = judge(pairs, precision, rules_for(model, pairs), functools.partial(rerun, model, graph, inputs), unit)
     if not refusals:
         return verdict
     index, message = next(iter(refusals.items()))
@@ -86,10 +98,11 @@ def _with_loops(model: Model, single: Trial, job: Run, precision: Precision) -> 
     for number, loop in enumerate(model.built.loops if model.inputs is model.built.inputs else (), 1):
         folder, refusals = run_loop(model, job, loop)
         pairs = [pair_of(model, loop, folder, step) for step in range(min(refusals, default=loop.count))]
-        whole = _judged(model, loop, pairs, refusals, precision)
+        whole = _judged(model, single.graph, loop, pairs, refusals, precision)
         if whole.status == "fail":
             step = whole.failed_samples[0]
-            until = _judged(model, loop, pairs[: step + 1], refusals if step in refusals else {}, precision)
+            refused = refusals if step in refusals else {}
+            until = _judged(model, single.graph, loop, pairs[: step + 1], refused, precision)
             until = until if until.status == "fail" else whole
             reason = f"Fed its own outputs, the graph first goes wrong at step {step}. {until.reason}"
             # The gate sees how far the whole loop goes wrong, and does not take a loop for a sample.

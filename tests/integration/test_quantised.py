@@ -3,6 +3,7 @@
 import onnx
 import pytest
 
+from parity.graph import adopt, files
 from tests.support.checks import check, write_project
 
 NETS = """
@@ -156,6 +157,14 @@ def test_each_is_what_its_name_says(run, precision, operator, share):
 def test_a_precision_that_covers_little_of_a_model_says_so(run):
     assert "saves little" in run.cell("convolutional").warnings[0]
     assert run.cell("uncovered").status == "skipped"
+
+
+@pytest.mark.parametrize(
+    ("model", "spared"), [("convolutional", True), ("own-convolution", False), ("residual", False), ("masked", False)]
+)
+def test_the_reruns_are_told_when_no_convolution_is_quantised(run, model, spared):
+    path = run.out / run.cell(model, None, MODELS[model]["precisions"][0]).graph
+    assert adopt.stored(files.load(path), path.parent).float_convolutions == spared
 
 
 def test_convolutions_stay_in_int8_from_one_to_the_next(run):

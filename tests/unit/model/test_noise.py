@@ -33,6 +33,17 @@ def test_arithmetic_is_disturbed_and_selection_is_not():
     assert largest == x.max()
 
 
+@pytest.mark.parametrize(("layer", "finer"), [(nn.Conv1d(8, 8, 3), 64), (nn.Linear(50, 8), 1)])
+def test_a_convolution_that_is_not_quantised_rounds_as_floats_do(layer, finer):
+    x, errors = torch.from_numpy(normal(1, 8, 50)), []
+    for spared in (False, True):
+        noise = Disturbance(Noise(2**-8, 0, integer=True, float_convolutions=spared))
+        with torch.no_grad(), Rounding(noise, noise, integer=True):
+            disturbed = layer(x)
+        errors.append(float((disturbed - layer(x)).detach().std()))
+    assert errors[0] / errors[1] == pytest.approx(finer, rel=0.05)
+
+
 @pytest.mark.parametrize(
     ("scale", "trained", "calibrated"), [(1e-2, False, True), (1, False, False), (1e-2, True, False)]
 )
