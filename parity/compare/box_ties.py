@@ -11,6 +11,9 @@ from parity.compare.pairs import Sample
 from parity.core.arrays import Array
 from parity.core.budgets import Noise
 
+_SAME_PLACE = 0.2
+"""The least overlap at which a usual NMS lets one box suppress another."""
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -91,18 +94,29 @@ def without_reruns(found: Comparison, sample: Sample, layout: Layout) -> Compari
 
 def _without(found: Comparison, again: Comparison, *, own_size: bool) -> Comparison:
     twins = match(found.result, again.result, found.tolerance)
-    confirmed = twins.ours[twins.close & ~_taken_from_another(twins, found, again)]
+    # Where a rerun only trades one box of an object for another, it neither loses the object nor finds a second.
+    (replaced, replacing), (also_replaced, also_replacing) = _traded(found), _traded(again)
+    alike = ~np.isin(twins.theirs, also_replacing) | np.isin(twins.ours, np.union1d(replacing, found.pairs.ours))
+    confirmed = twins.ours[alike & twins.close & ~_taken_from_another(twins, found, again)]
     # A box that the rerun has, and PyTorch has not, is one that comes and goes. Its score is then as loose as any.
-    newcomers = twins.ours[np.isin(twins.theirs, again.extra) & ~twins.moved]
+    newcomers = twins.ours[alike & np.isin(twins.theirs, again.extra) & ~twins.moved]
     pairs, moved = found.pairs, np.zeros(len(found.reference))
     moved[again.pairs.theirs] = again.pairs.offsets * own_size
     as_far = pairs.offsets[found.altered] <= MARGIN * moved[pairs.theirs[found.altered]]
     return replace(
         found,
-        missing=np.setdiff1d(found.missing, again.missing),
+        missing=np.setdiff1d(found.missing, np.setdiff1d(again.missing, np.setdiff1d(also_replaced, replaced))),
         extra=np.setdiff1d(found.extra, np.union1d(confirmed, newcomers)),
         altered=found.altered[~(as_far | np.isin(pairs.ours[found.altered], confirmed))],
     )
+
+
+def _traded(found: Comparison) -> tuple[Array, Array]:
+    """The missing boxes and the extra ones that lie on each other."""
+    missing, extra = found.pairs.missing, found.pairs.extra
+    out, came = found.reference[missing], found.result[extra]
+    meet = (iou(out.corners[:, None], came.corners) >= _SAME_PLACE) & (out.images[:, None] == came.images)
+    return missing[meet.any(axis=1)], extra[meet.any(axis=0)]
 
 
 def _taken_from_another(twins: Match, found: Comparison, again: Comparison) -> Array:

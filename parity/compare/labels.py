@@ -1,12 +1,12 @@
 """Integers, booleans and floats that hold only whole numbers must be equal, except where rounding broke a tie."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
+from parity.compare import rankings
 from parity.compare.evidence import breaking_ties, rounding_explains, too_many
-from parity.compare.metrics import Measurement, count_differing, measure, whole_numbers, widen
+from parity.compare.metrics import Measurement, count_differing, measure, whole_numbers
 from parity.compare.pairs import Sample
 from parity.core.arrays import Array
 from parity.core.budgets import Budget
@@ -25,6 +25,8 @@ class Flips:
     damage: float = 0.0
     limit: float = 0.0
     """Past this much damage, ties are a fault themselves."""
+    flat_scores: str | None = None
+    """Of a ranking: an output of its scores, which are all alike."""
 
 
 def holds_labels(sample: Sample, found: Measurement) -> bool:
@@ -39,32 +41,31 @@ def judge_labels(sample: Sample, found: Measurement, budget: Budget) -> Flips:
     flipped = np.flatnonzero(result != reference)
     if not (count := len(flipped)):
         return Flips(0)
-    meaning: Literal["classes", "ranks", "amounts"] = "classes"
     damage, limit = count / reference.size, max(budget.flips, min(2 / reference.size, 1))
-    if _is_ranking(reference) and _is_ranking(result):
-        meaning, flipped = "ranks", flipped[~_tied_in_scores(sample, flipped, budget)]
-        damage = float((_places(result, reference).flat[flipped] == reference.shape[-1]).sum() / reference.size)
-    elif damage > limit and found.body.relative <= budget.relative:
-        meaning, damage, limit = "amounts", found.body.relative, budget.relative
-    if damage > limit:
-        return Flips(count, count, damage, limit)
-    if meaning == "amounts":
-        return Flips(count, 0 if _rounds_as_much(sample, budget) else count, damage, limit)
-    left = flipped
-    shifts = _shifts(result, reference) if meaning == "ranks" else np.zeros(0)
+    if rankings.is_ranking(reference) and rankings.is_ranking(result):
+        flipped = flipped[~rankings.tied_in_scores(sample, flipped, budget)]
+        damage = float((rankings.places(result, reference).flat[flipped] == reference.shape[-1]).sum() / reference.size)
+        moves = rankings.Moves(result, reference, limit)
+        wrong = count if damage > limit else _unexplained(sample, flipped, budget, moves)
+        return Flips(count, wrong, damage, limit, rankings.flat_scores(sample, flipped, budget) if wrong else None)
+    if damage > limit and found.body.relative <= budget.relative:
+        return Flips(count, 0 if _rounds_as_much(sample, budget) else count, found.body.relative, budget.relative)
+    return Flips(count, count if damage > limit else _unexplained(sample, flipped, budget), damage, limit)
+
+
+def _unexplained(sample: Sample, flipped: Array, budget: Budget, moves: rankings.Moves | None = None) -> int:
+    """How many of these places no rerun changes in the same way."""
+    result, reference, left = sample.result, sample.reference, flipped
     for attempt, runs in enumerate(breaking_ties(sample.rerun, budget) if len(left) else ()):
         if not attempt and too_many(len(left), max(count_differing(run, reference) for run in runs)):
-            break
-        for run in runs:
-            same = (
-                _shifts(run, reference)[left] >= shifts[left]
-                if meaning == "ranks"
-                else run.flat[left] == result.flat[left]
-            )
-            left = left[~same]
-        if len(left) <= _UNREPRODUCED * count:
-            return Flips(count, 0, damage, limit)
-    return Flips(count, len(left), damage, limit)
+            return len(left)
+        if moves:
+            moves.add(runs, own_size=not attempt)
+        same = moves.shown()[left] if moves else np.any([run.flat[left] == result.flat[left] for run in runs], axis=0)
+        if len(left := left[~same]) <= _UNREPRODUCED * len(flipped):
+            return 0
+    left = left[~moves.shown(or_their_like=True)[left]] if moves else left
+    return len(left) if len(left) > _UNREPRODUCED * len(flipped) else 0
 
 
 def _rounds_as_much(sample: Sample, budget: Budget) -> bool:
@@ -75,44 +76,3 @@ def _rounds_as_much(sample: Sample, budget: Budget) -> bool:
         return np.array([count_differing(values, sample.reference), gap.body.rms_error, gap.max_abs])
 
     return bool(rounding_explains(sample, budget, moved(sample.result), moved).all())
-
-
-def _is_ranking(values: Array) -> bool:
-    """Whether no row holds a value twice, as with the indices of a top-k or a sort."""
-    return values.ndim > 0 and values.shape[-1] > 1 and bool((np.diff(np.sort(widen(values))) != 0).all())
-
-
-def _places(values: Array, others: Array) -> Array:
-    """Where each value stands in the same row of the others, or one past its end."""
-    width = values.shape[-1]
-    places = []
-    for ours, theirs in zip(values.reshape(-1, width).tolist(), others.reshape(-1, width).tolist(), strict=True):
-        known = {value: place for place, value in enumerate(theirs)}
-        places.append([known.get(value, width) for value in ours])
-    return np.array(places)
-
-
-def _shifts(ranking: Array, reference: Array) -> Array:
-    """For each place, flat: how far its entry has come or its former entry has gone, whichever is further."""
-    own = np.arange(reference.shape[-1])
-    return np.asarray(np.abs([_places(ranking, reference) - own, _places(reference, ranking) - own]).max(0).reshape(-1))
-
-
-def _tied_in_scores(sample: Sample, flipped: Array, budget: Budget) -> Array:
-    """Where another output holds the sorted scores of this ranking, and gives the two indices the same score."""
-    result, reference = sample.result, sample.reference
-    width, tied = reference.shape[-1], np.zeros(len(flipped), bool)
-    ours, theirs = result.reshape(-1, width), reference.reshape(-1, width)
-    for scores in sample.pair.reference.values():
-        if scores.dtype.kind not in "fiu" or scores.shape != reference.shape or np.array_equal(scores, reference):
-            continue
-        rows = widen(scores).reshape(-1, width)
-        if not ((np.diff(rows) <= 0).all() or (np.diff(rows) >= 0).all()):
-            continue
-        for number, (row, at) in enumerate(zip(*np.divmod(flipped, width), strict=True)):
-            line, index = rows[row], ours[row, at]
-            # An index that PyTorch did not return needs a visible tie at the cut.
-            rivals = line[place] if (place := theirs[row] == index).any() else line[-2:]
-            tie = budget.step * abs(line[at]) * (scores.dtype.kind == "f")
-            tied[number] |= index >= 0 and np.abs(rivals - line[at]).max() <= tie < np.ptp(line)
-    return tied

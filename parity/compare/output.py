@@ -95,6 +95,8 @@ class OutputJudge:
             self._margins.append((flips.damage, flips.limit, index))
             if flips.wrong:
                 phrase = some_of(flips.count, size, "value", "differs", "differ")
+                if flips.flat_scores:
+                    phrase += f", since PyTorch's own `{flips.flat_scores}` tie throughout and leave the choice open"
                 self._faults.append(Fault(index, "labels", phrase, flips.count / size))
         else:
             judged = self._note(judge_floats(sample, found, typical, self.budget))
@@ -220,7 +222,7 @@ class OutputJudge:
             )
         elif any(each > limit for _, each, _ in self._margins) and self.budget.stretch == FP32.stretch:
             self._warnings.append(
-                f"Rounding alone moves PyTorch's own {name} by {figure(explained)}, "
+                f"With a runtime's rounding, a rerun moves PyTorch's own {name} by {figure(explained)}, "
                 f"so its error of {figure(error)} was accepted, over the usual {figure(limit)}."
             )
 

@@ -230,3 +230,14 @@ def test_a_rerun_that_has_the_box_once_does_not_excuse_its_double(nudge):
     double = ROWS[:1] + np.float32([nudge, 0, 0, 0, 0, 0])
     rerun = np.vstack([double, ROWS[1:]])
     assert "1 extra box" in detect(ROWS, np.vstack([ROWS, double]), "fp16", FixedReruns(rerun)).reason
+
+
+@pytest.mark.parametrize(
+    "other", [ROWS[0] + np.float32([25, 0, 25, 0, 0, 0]), changed(ROWS[0], 5, 2)], ids=["place", "label"]
+)
+def test_a_rerun_that_trades_a_box_for_another_neither_loses_its_object_nor_doubles_it(other):
+    traded = changed(ROWS, 0, other)
+    reruns = FixedReruns(traded)
+    assert detect(ROWS, traded, "bf16", reruns).status == "pass"
+    assert "missed 1 of" in detect(ROWS, ROWS[1:], "bf16", reruns).reason
+    assert "1 extra box" in detect(ROWS, np.vstack([ROWS, other]), "bf16", reruns).reason

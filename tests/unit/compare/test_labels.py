@@ -54,28 +54,6 @@ def test_labels_that_are_off_by_one_are_not_a_small_error(precision, labels):
     assert verdict(labels, labels + 1, precision, FixedReruns(labels)).status == "fail"
 
 
-def test_a_long_ranking_may_reorder_what_nearly_ties():
-    def model(x, nudge=None):
-        return np.argsort(-x)[:, :200]
-
-    x = normal(2, 5000)
-    reruns, rounded = reruns_of(model, [x]), model(x.astype(np.float16))
-    assert (rounded != model(x)).mean() > 0.1
-    assert verdict(model(x), rounded, "fp16", reruns).status == "pass"
-    assert verdict(model(x), np.roll(rounded, 1, axis=1), "fp16", reruns).status == "fail"
-
-
-def test_top_k_may_order_equal_scores_either_way():
-    def top(*indices):
-        return {"values": np.float32([[9, 5, 5, 2, 0, 0]]), "indices": np.array([indices])}
-
-    reference = top(4, 1, 7, 3, 0, 2)
-    assert verdict(reference, top(4, 7, 1, 3, 2, 8)).status == "pass"
-    assert verdict(reference, top(1, 4, 7, 3, 0, 2)).status == "fail"
-    assert verdict(reference, top(4, 1, 7, 8, 0, 2)).status == "fail"
-    assert verdict(reference, top(4, 1, 1, 3, 0, 2)).status == "fail"
-
-
 def test_a_rerun_tells_a_tie_from_a_wrong_label():
     x = np.float32([[2, 2.0001, -1], [0, 3, 1], [5, 0, 1]])
     reruns = reruns_of(argmax, [x])
@@ -127,17 +105,3 @@ def test_an_8_bit_image_may_be_a_level_off_where_rounding_makes_it_so():
     assert verdict(model(pixels), model(pixels.astype(np.float16)), "fp16", reruns).status == "pass"
     assert verdict(model(pixels), model(np.rint(pixels)), "fp16", reruns).status == "fail"
     assert verdict(model(pixels), model(pixels)[..., ::-1], "fp16", reruns).status == "fail"
-
-
-@pytest.mark.parametrize(
-    ("result", "status"), [([1, 0, 2, 3, 4, 5], "pass"), ([9, 1, 2, 3, 4, 5], "fail"), ([5, 4, 3, 2, 1, 0], "fail")]
-)
-def test_an_entry_of_a_ranking_moves_no_further_than_in_a_rerun(result, status):
-    reruns = FixedReruns(np.array([1, 0, 3, 2, 5, 4]))
-    assert verdict(np.arange(6), np.array(result), "bf16", reruns).status == status
-
-
-def test_integer_scores_show_a_tie_too():
-    scores, ranking = np.array([7, 7, 3]), np.array([4, 2, 9])
-    for other, status in (([2, 4, 9], "pass"), ([4, 9, 2], "fail")):
-        assert verdict({"v": scores, "i": ranking}, {"v": scores, "i": np.array(other)}).status == status
