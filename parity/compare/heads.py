@@ -120,15 +120,10 @@ def judge_head(
     outcome, output = outcomes[0], outcomes[0].outputs[0]
     output.task = "detection"
     seen = [_boxes(head, each, cut, budget) for head, each in found]
-    count, faults = sum(count for count, _ in seen), [fault for _, fault in seen if fault]
-    broken = [fault for fault in outcome.faults if fault.kind not in VIEWS]
-    faults.sort(key=lambda fault: -fault.size)
-    outcome.faults = [*broken, *faults, *outcome.faults[len(broken) :]]
-    if faults and not broken:
-        worst = faults[0]
-        output.status, output.finding, output.view = "fail", worst.phrase, "boxes"
-        output.rel_error, output.budget, output.worst_sample = worst.size, worst.limit, worst.sample
-    elif output.status == "pass" and count:
+    count = sum(count for count, _ in seen)
+    for name, each in zip(first.names, outcomes, strict=True):
+        _add_faults(each, [faults[name] for _, faults in seen if name in faults])
+    if output.status == "pass" and count:
         output.finding = f"{counted(count, 'box')} before NMS matched"
     elif output.status == "pass":
         outcome.warnings.append(
@@ -136,6 +131,16 @@ def judge_head(
             "Real inputs with objects in them (`samples` or `file`) would test more."
         )
     return outcomes
+
+
+def _add_faults(outcome: Outcome, of_boxes: list[Fault]) -> None:
+    """They say more than a tensor's, and less than a broken structure."""
+    broken = [fault for fault in outcome.faults if fault.kind not in VIEWS]
+    outcome.faults = [*broken, *sorted(of_boxes, key=lambda fault: -fault.size), *outcome.faults[len(broken) :]]
+    if of_boxes and not broken:
+        output, worst = outcome.outputs[0], outcome.faults[0]
+        output.status, output.finding, output.view = "fail", worst.phrase, "boxes"
+        output.rel_error, output.budget, output.worst_sample = worst.size, worst.limit, worst.sample
 
 
 def _owning_up(calmed: Outcome, as_it_is: Output, strays: Array, cut: float) -> Outcome:
@@ -220,12 +225,12 @@ def _without_strays(head: Head, sample: Sample, cut: float, budget: Budget) -> t
     return replace(sample, pair=replace(sample.pair, result=result)), errors[strays]
 
 
-def _boxes(head: Head, sample: Sample, cut: float, budget: Budget) -> tuple[int, Fault | None]:
-    """How many anchors reach the threshold in PyTorch, and what is wrong with those that do on either side."""
+def _boxes(head: Head, sample: Sample, cut: float, budget: Budget) -> tuple[int, dict[str, Fault]]:
+    """How many anchors reach the threshold in PyTorch, and each output's fault in those that do on either side."""
     whole = replace(sample, pick=functools.partial(_table_in_order, head, sample))
     want, got = whole.reference, whole.pick(sample.pair.result)
     if got is None or got.shape != want.shape:
-        return 0, None
+        return 0, {}
     scores, chosen = head.scores(want, want), _chosen(head, want, got, cut)
     best, reach = scores.max(axis=2), _reach(want, budget)[chosen]
     limits = np.stack([reach, np.full_like(reach, budget.item * max(best.max(), cut))])
@@ -238,11 +243,14 @@ def _boxes(head: Head, sample: Sample, cut: float, budget: Budget) -> tuple[int,
     wrong = errors > limits
     if wrong.any():
         wrong[wrong] = ~rounding_explains(whole, budget, errors[wrong], lambda run: distances(run)[wrong])
-    count = int((best >= cut).sum())
-    for row, what in enumerate(("moved {} by up to {}", "changed the scores of {} by up to {}")):
-        if wrong[row].any():
+    faults: dict[str, Fault] = {}
+    kinds = ((head.boxes, "moved {} by up to {}"), (head.names[-1], "changed the scores of {} by up to {}"))
+    for row, (name, what) in enumerate(kinds):
+        if wrong[row].any() and name not in faults:
             which = f"{wrong[row].sum():,} of {counted(len(reach), 'box')}"
             phrase = f"before NMS, ONNX {what.format(which, format(errors[row][wrong[row]].max(), '.3g'))}"
             limit = budget.item if row else _share(budget)
-            return count, Fault(sample.index, "boxes", phrase, float((errors / limits)[wrong].max() * limit), limit)
-    return count, None
+            own = np.s_[row] if head.logits else np.s_[:]
+            size = float((errors / limits)[own][wrong[own]].max() * limit)
+            faults[name] = Fault(sample.index, "boxes", phrase, size, limit)
+    return int((best >= cut).sum()), faults

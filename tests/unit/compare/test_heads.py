@@ -122,3 +122,11 @@ def test_empty_boxes_are_excused_in_any_order_of_queries_and_axes():
     want, got = rows().transpose(0, 2, 1), thrown(rows(), [7]).transpose(0, 2, 1)
     assert verdict(want, got, "fp16", FixedReruns(got), task="detection").status == "pass"
     assert verdict(want, got, "fp16", task="detection").status == "fail"
+
+
+@pytest.mark.parametrize("wrong", ["logits", "pred_boxes"])
+def test_a_fault_is_told_of_the_output_that_holds_it(wrong):
+    want = queries()
+    found = verdict(want, want | {wrong: want[wrong] * 0.5}, "fp16", task="detection")
+    assert [output.name for output in found.outputs if output.status == "fail"] == [wrong]
+    assert f"Before NMS, ONNX {'changed the scores' if wrong == 'logits' else 'moved'}" in found.reason
