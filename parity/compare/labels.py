@@ -1,18 +1,21 @@
 """Integers, booleans and floats that hold only whole numbers must be equal, except where rounding broke a tie."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from parity.compare import rankings
 from parity.compare.evidence import breaking_ties, rounding_explains, too_many
-from parity.compare.metrics import Measurement, count_differing, measure, whole_numbers
+from parity.compare.metrics import Measurement, blocks, count_differing, measure, whole_numbers, widen
 from parity.compare.pairs import Sample
-from parity.core.arrays import Array
+from parity.core.arrays import Array, Arrays
 from parity.core.budgets import Budget
 
 # Every float32 from 2**23 up is a whole number.
 _LARGEST_LABEL = 2**22
+_MOST_STACKED = 16
 _UNREPRODUCED = 1e-3
 """Among thousands of ties, a few fall PyTorch's way in every rerun."""
 
@@ -34,6 +37,37 @@ def holds_labels(sample: Sample, found: Measurement) -> bool:
         return True
     plain = not (found.shared or found.fills.count or found.clipped) and found.body.peak < _LARGEST_LABEL
     return plain and whole_numbers(sample.reference) and whole_numbers(sample.result)
+
+
+def packed_labels(samples: Sequence[Sample]) -> list[Sample]:
+    """The columns of a float output that hold only whole numbers, such as ids that are stacked with their scores."""
+    shapes = [sample.reference.shape for sample in samples]
+    for axis in range(-1, -1 - min(map(len, shapes), default=0), -1):
+        width, *others = {shape[axis] for shape in shapes}
+        if not others and (axis == -1 or width <= _MOST_STACKED) and (columns := _whole_columns(samples, axis, width)):
+            return [replace(each, pick=partial(_columns, each, axis, columns)) for each in samples]
+    return []
+
+
+def _whole_columns(samples: Sequence[Sample], axis: int, width: int) -> list[int]:
+    """One that never changes is a constant, which may be rounded like any other."""
+    whole, low, high = np.ones(width, bool), np.full(width, np.inf), np.full(width, -np.inf)
+    for sample in samples:
+        want, got = (np.moveaxis(each, axis, -1) for each in (sample.reference, sample.result))
+        largest = min(_LARGEST_LABEL, 0.5 / np.finfo(want.dtype).eps) if want.dtype.kind == "f" else 0
+        for index in blocks(want.shape, whole=want.ndim - 1):
+            theirs, ours = (widen(each[index]).reshape(-1, width) for each in (want, got))
+            whole &= ((np.rint(theirs) == theirs) & (np.rint(ours) == ours) & (np.abs(theirs) < largest)).all(axis=0)
+            if not whole.any():
+                return []
+            low, high = np.minimum(low, theirs.min(axis=0)), np.maximum(high, theirs.max(axis=0))
+    return [] if whole.all() else np.flatnonzero(whole & (low < high)).tolist()
+
+
+def _columns(sample: Sample, axis: int, columns: list[int], outputs: Arrays) -> Array | None:
+    if (values := sample.pick(outputs)) is None or values.shape != sample.reference.shape:
+        return None
+    return np.atleast_1d(values.take(columns if len(columns) > 1 else columns[0], axis))
 
 
 def judge_labels(sample: Sample, found: Measurement, budget: Budget) -> Flips:

@@ -1,5 +1,6 @@
 """The verdict on one output over all samples: structure, then values, then its task."""
 
+import math
 import statistics
 from collections import Counter
 from collections.abc import Sequence
@@ -10,8 +11,8 @@ from parity.compare.classification import Classification
 from parity.compare.embedding import Embedding
 from parity.compare.evidence import COARSEST, rounding_error
 from parity.compare.floats import FloatVerdict, invisible, judge_floats
-from parity.compare.labels import holds_labels, judge_labels
-from parity.compare.metrics import Measurement, count_differing, count_outside
+from parity.compare.labels import holds_labels, judge_labels, packed_labels
+from parity.compare.metrics import Measurement, count_differing, count_outside, measure
 from parity.compare.pairs import Fault, Outcome, Sample
 from parity.compare.scores import TaskJudge, count_decisive
 from parity.compare.segmentation import Segmentation
@@ -55,6 +56,8 @@ class OutputJudge:
         is_labels = all(holds_labels(sample, self._found[sample.index]) for sample in samples)
         typical = statistics.median_high([found.body.rms for found in self._found.values()] or [0.0])
         samples = [sample for sample in samples if self._judge_values(sample, is_labels, typical)]
+        if not (is_labels or self._tolerant or self._faults):
+            self._judge_packed_labels(samples)
         output = Output(name=self.name, task=self.rule.task or "tensor")
         self._judge_task(samples, is_labels, output)
         has_signal = bool(samples) and (self._labels_vary(samples) if is_labels else self._follows_inputs(samples))
@@ -109,6 +112,15 @@ class OutputJudge:
                 error, limit = found.body.rms_error / max(found.body.rms, typical, 1e-300), limit * self.budget.stretch
             self._margins.append((error, limit, index))
         return True
+
+    def _judge_packed_labels(self, samples: Sequence[Sample]) -> None:
+        for sample in packed_labels([each for each in samples if self._found[each.index].ceiling == math.inf]):
+            flips = judge_labels(sample, measure(sample.result, sample.reference), self.budget)
+            self._excuses["tie"] += flips.count
+            if flips.wrong:
+                size = sample.reference.size
+                phrase = f"{some_of(flips.count, size, 'whole number', 'differs', 'differ')} beside the other values"
+                self._faults.append(Fault(sample.index, "labels", phrase, flips.count / size))
 
     @property
     def _tolerant(self) -> bool:

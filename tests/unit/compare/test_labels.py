@@ -105,3 +105,40 @@ def test_an_8_bit_image_may_be_a_level_off_where_rounding_makes_it_so():
     assert verdict(model(pixels), model(pixels.astype(np.float16)), "fp16", reruns).status == "pass"
     assert verdict(model(pixels), model(np.rint(pixels)), "fp16", reruns).status == "fail"
     assert verdict(model(pixels), model(pixels)[..., ::-1], "fp16", reruns).status == "fail"
+
+
+PACKINGS = {
+    "stacked last": lambda ids, scores: np.stack([ids, scores], -1),
+    "stacked between": lambda ids, scores: np.stack([ids, scores], 1),
+    "side by side": lambda ids, scores: np.hstack([scores, ids]),
+}
+
+
+@pytest.mark.parametrize("pack", PACKINGS.values(), ids=PACKINGS)
+@pytest.mark.parametrize(("classes", "status"), [(2000, "pass"), (5000, "fail")])
+def test_ids_that_are_packed_beside_scores_are_exact_too(pack, classes, status):
+    def model(x, nudge=None):
+        ids = np.argsort(-x)[:, :5]
+        return np.float32(pack(ids, np.take_along_axis(x, ids, 1)))
+
+    x = normal(8, classes)
+    rounded = model(x.astype(np.float16)).astype(np.float16).astype(np.float32)
+    found = verdict(model(x), rounded, "fp16", reruns_of(model, [x]))
+    assert (found.status, "whole numbers differ" in found.reason) == (status, status == "fail")
+    assert verdict(model(x), rounded, "fp16", max_error=1).status == "pass"
+
+
+def test_a_packed_label_may_change_at_a_tie():
+    def model(x, nudge=None):
+        return np.float32(np.column_stack([x.argmax(1), x.max(1)]))
+
+    x = changed(normal(20, 400), np.s_[0, 300:303], [5.1001, 5.1, 0])
+    reruns = reruns_of(model, [x])
+    assert verdict(model(x), changed(model(x), (0, 0), 301), "fp16", reruns).status == "pass"
+    assert verdict(model(x), changed(model(x), (0, 0), 302), "fp16", reruns).status == "fail"
+
+
+@pytest.mark.parametrize("column", [np.full(20, 4097), np.arange(20) % 2 * -10_001], ids=["constant", "fill"])
+def test_a_whole_number_that_is_no_label_may_be_rounded(column):
+    reference = np.float32(np.column_stack([column, normal(20, 3)]))
+    assert verdict(reference, reference.astype(np.float16).astype(np.float32), "fp16").status == "pass"
