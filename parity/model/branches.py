@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
+from unittest import mock
 
 import torch
 from torch import nn
@@ -63,7 +64,7 @@ def watch(model: nn.Module, call: Call, home: Path) -> Watched:
     """If the model raises, what was seen until then."""
     watcher = _Watcher(home)
     calls = hooked(model, lambda path, _: watcher.calls.append(path), lambda *_: watcher.calls.pop())
-    with contextlib.suppress(Exception), torch.no_grad(), calls, watcher:
+    with contextlib.suppress(Exception), torch.no_grad(), calls, watcher, mock.patch("builtins.len", watcher.len):
         call.apply(model)
     return watcher.seen
 
@@ -79,7 +80,11 @@ class _Watcher(TorchFunctionMode):
         super().__init__()
         self.seen, self._home, self._visits = Watched(), home, Counter[tuple[str, int]]()
         self.calls = [""]
-        self._size = _size_type(self.note)
+        self._size, self._len = _size_type(self.note), len
+
+    def len(self, sized: Any) -> int:
+        """Python's own gives a plain integer, whatever the tensor answers."""
+        return self._size(self._len(sized)) if isinstance(sized, torch.Tensor) else self._len(sized)
 
     def note(self, edge: Edge) -> None:
         """Unless it is PyTorch's own, inside an operator."""

@@ -114,9 +114,14 @@ def _looks_wrong(lab: CellLab) -> bool:
     return False
 
 
+def frozen_places(trial: Trial) -> list[str]:
+    """Where the tracer saw a tensor become a Python value."""
+    warned = trial.graph.info.tracer_warnings
+    return list(dict.fromkeys(each.source for each in warned if each.source and "Python" in each.text))
+
+
 def _frozen_by_tracer(model: Model, trial: Trial) -> list[str]:
     """A value that the tracer froze in the user's own code is a fault that waits for another input."""
-    places = [each.source for each in trial.graph.info.tracer_warnings if each.source and "Python" in each.text]
-    places = [place for place in dict.fromkeys(places) if (model.home / place.rpartition(":")[0]).is_file()]
+    places = [place for place in frozen_places(trial) if (model.home / place.rpartition(":")[0]).is_file()]
     advice = "No sample shows a difference; if another input would change it, add that one."
     return [f"The tracer froze a tensor's value or size at {quoted(places)}. {advice}"] if places else []

@@ -14,7 +14,7 @@ from parity.core.report import Cell, Counterexample, Coverage, Finding
 from parity.core.words import capital, quoted
 from parity.lab import Trial
 from parity.run.attachments import Attachments
-from parity.run.cell import measure
+from parity.run.cell import frozen_places, measure
 from parity.run.cell_lab import CellLab
 from parity.run.model import Model
 from parity.search.requests import Explore, Explored
@@ -82,7 +82,7 @@ class ModelSearch:
             cell.warnings.append(f"Outside the declared inputs, the graph is {find.description}.{saved}")
         if result.headroom:
             cell.warnings.append(f"It overflows on inputs {result.headroom:g} times larger than yours.")
-        told = {each.source for each in passed.trial.graph.info.tracer_warnings} if passed.trial else set()
+        told = frozen_places(passed.trial) if passed.trial else []
         if places := [place for place in result.coverage.unreached if place not in told]:
             cell.warnings.append(
                 f"No input took the other side of the branch at {quoted(places)}, which the export froze."

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from parity.model.branches import Edge, Site, Watched
 from parity.search import candidates
-from parity.search.space import Recipe, Space
+from parity.search.space import Axis, Recipe, Space
 
 _PAST = 1.25
 _MOST_CONSTANTS = 6
@@ -15,15 +15,22 @@ def at_sizes(space: Space, runs: Mapping[int, Watched]) -> Iterator[Recipe]:
     """`runs` are by sample. A size that is compared is taken to be linear in the axes, between two samples."""
     for site, edge in runs[0].edges.items():
         for index, there in _where_it_varies(site, runs) if edge.kind in ("size", "divisor") else ():
-            divisor = max(edge.constant, 1)
+            axes, divisor = _axes_behind(space, site, runs), max(edge.constant, 1)
             multiple = (edge.low // divisor + 1) * divisor
             around = (edge.constant + 1, edge.constant, edge.constant - 1)
             for wanted in around if edge.kind == "size" else (edge.low + 1, multiple):
                 share = (wanted - edge.low) / (there.low - edge.low)
-                sizes = {label: a.example + share * (a.seen[index] - a.example) for label, a in space.axes.items()}
+                sizes = {label: a.example + share * (a.seen[index] - a.example) for label, a in axes.items()}
                 changed = {label: size for label, size in sizes.items() if size != space.axes[label].example}
                 if changed and all(0 < size < math.inf for size in changed.values()):
                     yield candidates.lightened(space, Recipe(), {k: math.ceil(v - 1e-9) for k, v in changed.items()})
+
+
+def _axes_behind(space: Space, site: Site, runs: Mapping[int, Watched]) -> dict[str, Axis]:
+    """Real samples differ in several axes at once. Those that always have the compared size, or else all."""
+    sizes = {index: run.edges[site].low for index, run in runs.items() if site in run.edges}
+    own = {label: a for label, a in space.axes.items() if all(a.seen[at] == size for at, size in sizes.items())}
+    return own or space.axes
 
 
 def _where_it_varies(site: Site, runs: Mapping[int, Watched]) -> list[tuple[int, Edge]]:
@@ -34,8 +41,7 @@ def _where_it_varies(site: Site, runs: Mapping[int, Watched]) -> list[tuple[int,
 def at_integers(space: Space, example: Watched) -> Iterator[Recipe]:
     """Either side of each number that a size may be cut to, or shifted by."""
     numbers = [number for number in example.integers if number > 2][:_MOST_CONSTANTS]
-    labels = [label for label, axis in space.axes.items() if axis.role != "batch"]
-    around = ({label: number + more} for more in (1, -1, 0) for number in numbers for label in labels)
+    around = ({label: number + more} for more in (1, -1, 0) for number in numbers for label in space.axes)
     return (candidates.lightened(space, Recipe(), sizes) for sizes in around)
 
 

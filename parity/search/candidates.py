@@ -38,7 +38,7 @@ def _ladder(space: Space, label: str) -> Iterator[int]:
     axis = space.axes[label]
     size, largest = axis.example, (axis.declared[1] if axis.declared else None) or 1
     if axis.role == "batch":
-        return iter((1, 3, 8, 17, 65, largest - 1))
+        return iter((1, 3, 8, 17, 65, largest - 1, 1025))
     near = (size + 1, 2 * size, size - 1, size + 2, size + 4, largest - 1, (size + largest) // 2 | 1)
     return in_turn((1, *_SMALL), near, _LONG if axis.role == "length" else ())
 

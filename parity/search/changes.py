@@ -103,6 +103,13 @@ KINDS = {
         "repeats its rows", "ties", _FLOAT, lambda g: g.values[..., :1, :] if g.values.ndim > 1 else g.values
     ),
     "ascending": Kind("is sorted", "order", _NUMBER, lambda g: np.sort(g.values, axis=None).reshape(g.values.shape)),
+    "wide": Kind(
+        "is as large as ordinary values get",
+        "large values",
+        _FLOAT,
+        lambda g: g.values * (g.high / np.abs(g.values).max()),
+        resizes=True,
+    ),
     "nan-rows": Kind("has whole rows of NaN", "NaN", _FLOAT, lambda g: g.put(np.nan, g.where(0.2, -1))),
     "all-nan": Kind("is all NaN", "NaN", _FLOAT, lambda g: np.nan),
     "planted": Kind("holds the value {:g}", "constants", _NUMBER, lambda g: g.put(g.amount, g.where(0.1))),

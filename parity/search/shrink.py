@@ -10,6 +10,7 @@ from parity.search.space import Recipe, Space
 Probe = Callable[[Sequence[Recipe]], list[bool | None]]
 """Whether each fails. None for one that was not run: PyTorch refuses it, or it would cost too much."""
 _STEPS = 8
+_REDRAWS = 6
 _MOST_LISTED = 5
 
 
@@ -30,9 +31,15 @@ def shrink(space: Space, recipe: Recipe, probe: Probe) -> tuple[Recipe, str]:
         options = (space.resized(recipe, {label: size}) for size in sorted(fails, key=_plainness) if fails[size])
         recipe = next((each for each in options if space.is_declared(each) or not was_declared), recipe)
     causes += map(str, recipe.changes)
-    if not causes:
+    if not causes or (not recipe.changes and _rests_on_chance(recipe, probe)):
         return recipe, "on some ordinary values"
     return _smaller(space, recipe, probe), f"when {listed(causes)}"
+
+
+def _rests_on_chance(recipe: Recipe, probe: Probe) -> bool:
+    """Whether other values at the same sizes are right, as with one wrong row of an embedding table."""
+    others = probe([replace(recipe, seed=recipe.seed + more) for more in range(1, 1 + _REDRAWS)])
+    return others.count(False) > 1
 
 
 def _plainness(size: int) -> tuple[bool, int]:

@@ -78,7 +78,7 @@ class Domain:
         return self.role == "float" and self.drawn is not None and not self.drawn.range
 
     def suits(self, kind: Kind) -> bool:
-        lacking = {"NaN": not self.allow_nan, "ends of ranges": self.is_open}
+        lacking = {"NaN": not self.allow_nan, "ends of ranges": self.is_open, "large values": not self.is_open}
         return (
             self.role in kind.roles and not lacking.get(kind.family) and not (self.is_padding and kind.masks_the_start)
         )

@@ -30,6 +30,12 @@ class Net(nn.Module):
             y = y * 2
         if "exactly" in self.faults and x.shape[1] == self.limit:
             y = y * 2
+        if "len" in self.faults and len(x[0]) > self.limit:
+            y = y * 2
+        if "chunks" in self.faults:
+            y = torch.cat([y[at : at + self.limit] for at in range(0, len(x), self.limit)])
+        if "rare" in self.faults and exporting():
+            y = y.clamp(max=self.limit)
         if "bright" in self.faults and x.max() > self.limit:
             y = y / 255
         if "zeros" in self.faults and exporting():
@@ -58,6 +64,9 @@ class Hash(nn.Module):
         total = (ids * 1_000_000_007 * 998_244).sum(1)
         return total % 97
 
+def batches():
+    return [torch.randn(8, 6, 4), torch.randn(7, 9, 4), torch.randn(5, 7, 4)]
+
 def samples():
     return [torch.randn(2, 6, 4), torch.randn(2, 9, 4)]
 """
@@ -72,6 +81,11 @@ HALVES = {"providers": ["emulated"], "precisions": ["fp16"]}
 MODELS = {
     "threshold": net("long", 300),
     "one-size": net("exactly", 77),
+    "len": net("len", 5000),
+    "len-out-of-reach": net("len", 10_000_000),
+    "own-batches": net("exactly", 77, samples="nets.py:batches"),
+    "chunks": net("chunks", 2000, shape=["batch", 4]),
+    "rare": net("rare", 4, shape=[1, 4]),
     "within-dims": net("exactly", 20, dims={"steps": [16, 40]}),
     "beyond-dims": net("long", 300, dims={"steps": [16, 40]}),
     "out-of-reach": net("long", 10_000_000),
@@ -99,6 +113,10 @@ def run(tmp_path_factory):
     [
         ("threshold", "fail", "wrong when `steps` is 301 or more"),
         ("one-size", "fail", "wrong when `steps` is 77"),
+        ("len", "fail", "wrong when `steps` is 5001 or more"),
+        ("own-batches", "pass", "is 77"),
+        ("chunks", "fail", "wrong when `batch` is 2001 or more"),
+        ("rare", "fail", "wrong when `x` is as large as ordinary values get"),
         ("within-dims", "fail", "wrong when `steps` is 20"),
         ("in-range", "fail", "range"),
         ("beside-a-tie", "fail", "`x` is all zeros"),
@@ -124,6 +142,7 @@ def test_what_is_no_fault_or_was_not_tried_gives_no_counterexample(run, model):
 def test_a_pass_says_what_was_covered_and_what_was_not(run):
     assert (run.cell("counted").coverage.inputs, run.cell("switched-off").coverage) == (7, None)
     assert run.cell("out-of-reach").coverage.unreached == [line_of(run.out.parent / "nets.py", '"long" in')]
+    assert all(run.cell(model).warnings for model in ("out-of-reach", "len-out-of-reach"))
     assert run.cell("refusing").coverage.unreached == []
     assert "`steps` from 1 to 4,097" in (run.out / "comment.md").read_text()
     assert any("overflows on inputs" in each for each in run.cell("headroom").warnings)

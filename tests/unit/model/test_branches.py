@@ -31,3 +31,13 @@ def test_two_runs_differ_at_the_branch_that_turned():
         branches.turned(example, watched(x)) for x in (torch.ones(2), torch.ones(6), torch.ones(3), torch.ones(4) * 50)
     ]
     assert turned == [[], *([("0", f"test_branches.py:{line}")] for line in (12, 14, 16))]
+
+
+def test_the_length_of_a_tensor_is_a_size_and_that_of_a_list_is_not():
+    class Counting(nn.Module):
+        def forward(self, x):
+            return len(x) > 100, len([x]) > 7
+
+    seen = branches.watch(Counting(), Call({"x": torch.ones(4)}), Path(__file__).parent)
+    assert [(each.kind, each.low, each.constant) for each in seen.edges.values()] == [("size", 4, 100)]
+    assert type(len(torch.ones(4))) is int

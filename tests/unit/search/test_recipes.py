@@ -73,3 +73,11 @@ def test_a_threshold_that_was_not_narrowed_down_is_not_claimed(tmp_path):
         shrink(space, space.resized(Recipe(), {"n": 600}), lambda recipes: [None] * len(recipes))[1]
         == "when `n` is 600"
     )
+
+
+def test_a_size_that_only_gave_a_rare_value_its_chance_is_not_blamed(tmp_path):
+    space = space_of(tmp_path, x={"shape": ["n"], "dtype": "int64", "range": (0, 3000)})
+    found = space.resized(Recipe(), {"n": 1025})
+    rare = space.arrays(found)["x"][700]
+    simplest, said = shrink(space, found, lambda recipes: [rare in space.arrays(each)["x"] for each in recipes])
+    assert (said, rare in space.arrays(simplest)["x"]) == ("on some ordinary values", True)
