@@ -17,7 +17,8 @@ def at_sizes(space: Space, runs: Mapping[int, Watched]) -> Iterator[Recipe]:
         for index, there in _where_it_varies(site, runs) if edge.kind in ("size", "divisor") else ():
             axes, divisor = _axes_behind(space, site, runs), max(edge.constant, 1)
             multiple = (edge.low // divisor + 1) * divisor
-            around = (edge.constant + 1, edge.constant, edge.constant - 1)
+            # One step past a cap on the length, the error is still too small to see.
+            around = (edge.constant + 1, 2 * edge.constant, 9 * edge.constant // 8, edge.constant, edge.constant - 1)
             for wanted in around if edge.kind == "size" else (edge.low + 1, multiple):
                 share = (wanted - edge.low) / (there.low - edge.low)
                 sizes = {label: a.example + share * (a.seen[index] - a.example) for label, a in axes.items()}

@@ -10,7 +10,7 @@ from parity.search.space import Recipe, Space
 Probe = Callable[[Sequence[Recipe]], list[bool | None]]
 """Whether each fails. None for one that was not run: PyTorch refuses it, or it would cost too much."""
 _STEPS = 8
-_REDRAWS = 6
+_REDRAWS = 16
 _MOST_LISTED = 5
 
 
@@ -27,19 +27,23 @@ def shrink(space: Space, recipe: Recipe, probe: Probe) -> tuple[Recipe, str]:
     causes = []
     for label, _ in recipe.sizes:
         fails = _sizes_that_fail(space, recipe, label, probe)
-        causes.append(_in_words(label, fails, space.axes[label].example))
+        if not _rests_on_chance(space, recipe, label, fails, probe):
+            causes.append(_in_words(label, fails, space.axes[label].example))
         options = (space.resized(recipe, {label: size}) for size in sorted(fails, key=_plainness) if fails[size])
         recipe = next((each for each in options if space.is_declared(each) or not was_declared), recipe)
     causes += map(str, recipe.changes)
-    if not causes or (not recipe.changes and _rests_on_chance(recipe, probe)):
+    if not causes:
         return recipe, "on some ordinary values"
     return _smaller(space, recipe, probe), f"when {listed(causes)}"
 
 
-def _rests_on_chance(recipe: Recipe, probe: Probe) -> bool:
-    """Whether other values at the same sizes are right, as with one wrong row of an embedding table."""
-    others = probe([replace(recipe, seed=recipe.seed + more) for more in range(1, 1 + _REDRAWS)])
-    return others.count(False) > 1
+def _rests_on_chance(space: Space, recipe: Recipe, label: str, fails: Mapping[int, bool], probe: Probe) -> bool:
+    """Whether other values fail well below the size from which these do, as with one wrong row of an embedding."""
+    if not (edge := _edge(fails)) or not fails[edge[1]] or edge[0] < _STEPS:
+        return False
+    smaller = space.resized(recipe, {label: 3 * edge[0] // 4})
+    own, *others = probe([replace(smaller, seed=recipe.seed + more) for more in range(_REDRAWS)])
+    return own is False and any(others)
 
 
 def _plainness(size: int) -> tuple[bool, int]:

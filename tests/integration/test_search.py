@@ -34,6 +34,8 @@ class Net(nn.Module):
             y = y * 2
         if "chunks" in self.faults:
             y = torch.cat([y[at : at + self.limit] for at in range(0, len(x), self.limit)])
+        if "cropped" in self.faults:
+            y = (y[: self.limit] if len(x) > self.limit else y).mean(0) + 1
         if "rare" in self.faults and exporting():
             y = y.clamp(max=self.limit)
         if "bright" in self.faults and x.max() > self.limit:
@@ -85,6 +87,7 @@ MODELS = {
     "len-out-of-reach": net("len", 10_000_000),
     "own-batches": net("exactly", 77, samples="nets.py:batches"),
     "chunks": net("chunks", 2000, shape=["batch", 4]),
+    "cropped": net("cropped", 3000, shape=["time", 4]),
     "rare": net("rare", 4, shape=[1, 4]),
     "within-dims": net("exactly", 20, dims={"steps": [16, 40]}),
     "beyond-dims": net("long", 300, dims={"steps": [16, 40]}),
@@ -116,6 +119,7 @@ def run(tmp_path_factory):
         ("len", "fail", "wrong when `steps` is 5001 or more"),
         ("own-batches", "pass", "is 77"),
         ("chunks", "fail", "wrong when `batch` is 2001 or more"),
+        ("cropped", "fail", "wrong when `time` is 3"),
         ("rare", "fail", "wrong when `x` is as large as ordinary values get"),
         ("within-dims", "fail", "wrong when `steps` is 20"),
         ("in-range", "fail", "range"),
