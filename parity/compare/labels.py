@@ -1,21 +1,20 @@
 """Integers, booleans and floats that hold only whole numbers must be equal, except where rounding broke a tie."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 
 from parity.compare import rankings
 from parity.compare.evidence import breaking_ties, rounding_explains, too_many
-from parity.compare.metrics import Measurement, blocks, count_differing, measure, whole_numbers, widen
+from parity.compare.metrics import Measurement, count_differing, measure, whole_numbers, widen
 from parity.compare.pairs import Sample
-from parity.core.arrays import Array, Arrays
+from parity.core.arrays import Array
 from parity.core.budgets import Budget
 
 # Every float32 from 2**23 up is a whole number.
-_LARGEST_LABEL = 2**22
-_MOST_STACKED = 16
+LARGEST_LABEL = 2**22
+_NEAR = 1 / 16
+"""Of the largest value: the most that an amount changes by. A class changes to any other."""
 _UNREPRODUCED = 1e-3
 """Among thousands of ties, a few fall PyTorch's way in every rerun."""
 
@@ -35,42 +34,29 @@ class Flips:
 def holds_labels(sample: Sample, found: Measurement) -> bool:
     if sample.reference.dtype.kind != "f":
         return True
-    plain = not (found.shared or found.fills.count or found.clipped) and found.body.peak < _LARGEST_LABEL
+    plain = not (found.shared or found.fills.count or found.clipped) and found.body.peak < LARGEST_LABEL
     return plain and whole_numbers(sample.reference) and whole_numbers(sample.result)
 
 
-def packed_labels(samples: Sequence[Sample]) -> list[Sample]:
-    """The columns of a float output that hold only whole numbers, such as ids that are stacked with their scores."""
-    shapes = [sample.reference.shape for sample in samples]
-    for axis in range(-1, -1 - min(map(len, shapes), default=0), -1):
-        width, *others = {shape[axis] for shape in shapes}
-        if not others and (axis == -1 or width <= _MOST_STACKED) and (columns := _whole_columns(samples, axis, width)):
-            return [replace(each, pick=partial(_columns, each, axis, columns)) for each in samples]
-    return []
-
-
-def _whole_columns(samples: Sequence[Sample], axis: int, width: int) -> list[int]:
-    """One that never changes is a constant, which may be rounded like any other."""
-    whole, low, high = np.ones(width, bool), np.full(width, np.inf), np.full(width, -np.inf)
-    for sample in samples:
-        want, got = (np.moveaxis(each, axis, -1) for each in (sample.reference, sample.result))
-        largest = min(_LARGEST_LABEL, 0.5 / np.finfo(want.dtype).eps) if want.dtype.kind == "f" else 0
-        for index in blocks(want.shape, whole=want.ndim - 1):
-            theirs, ours = (widen(each[index]).reshape(-1, width) for each in (want, got))
-            whole &= ((np.rint(theirs) == theirs) & (np.rint(ours) == ours) & (np.abs(theirs) < largest)).all(axis=0)
-            if not whole.any():
-                return []
-            low, high = np.minimum(low, theirs.min(axis=0)), np.maximum(high, theirs.max(axis=0))
-    return [] if whole.all() else np.flatnonzero(whole & (low < high)).tolist()
-
-
-def _columns(sample: Sample, axis: int, columns: list[int], outputs: Arrays) -> Array | None:
-    if (values := sample.pick(outputs)) is None or values.shape != sample.reference.shape:
-        return None
-    return np.atleast_1d(values.take(columns if len(columns) > 1 else columns[0], axis))
-
-
 def judge_labels(sample: Sample, found: Measurement, budget: Budget) -> Flips:
+    """Counts and rounded coordinates can look like classes or like a ranking, so they get a second reading."""
+    flips, near = _judged(sample, found, budget), _NEAR * found.body.peak
+    if not flips.wrong or found.max_abs > near or found.body.relative > budget.relative:
+        return flips
+    flipped = np.flatnonzero(sample.result != sample.reference)
+    if _unexplained(sample, flipped, budget, near=near):
+        return flips
+    return Flips(flips.count, 0, found.body.relative, budget.relative)
+
+
+def are_amounts(sample: Sample, found: Measurement, budget: Budget) -> bool:
+    """Whether rounding changes these numbers, and only ever by a little."""
+    gaps = (measure(run, sample.reference).max_abs for runs in breaking_ties(sample.rerun, budget) for run in runs)
+    near = max(_NEAR, budget.relative) * found.body.peak
+    return found.max_abs <= near and 0 < max(gaps, default=0) <= 2 * near
+
+
+def _judged(sample: Sample, found: Measurement, budget: Budget) -> Flips:
     result, reference = sample.result, sample.reference
     flipped = np.flatnonzero(result != reference)
     if not (count := len(flipped)):
@@ -87,15 +73,23 @@ def judge_labels(sample: Sample, found: Measurement, budget: Budget) -> Flips:
     return Flips(count, count if damage > limit else _unexplained(sample, flipped, budget), damage, limit)
 
 
-def _unexplained(sample: Sample, flipped: Array, budget: Budget, moves: rankings.Moves | None = None) -> int:
-    """How many of these places no rerun changes in the same way."""
+def _unexplained(
+    sample: Sample, flipped: Array, budget: Budget, moves: rankings.Moves | None = None, near: float = 0
+) -> int:
+    """How many of these places no rerun changes in the same way. Within `near`, it may also go further."""
     result, reference, left = sample.result, sample.reference, flipped
+
+    def alike(run: Array) -> Array:
+        ours, again = (widen(each.flat[left]) - widen(reference.flat[left]) for each in (result, run))
+        further = (ours * again > 0) & (np.abs(ours) <= np.abs(again)) & (np.abs(again) <= near)
+        return np.asarray(further | (run.flat[left] == result.flat[left]))
+
     for attempt, runs in enumerate(breaking_ties(sample.rerun, budget) if len(left) else ()):
         if not attempt and too_many(len(left), max(count_differing(run, reference) for run in runs)):
             return len(left)
         if moves:
             moves.add(runs, own_size=not attempt)
-        same = moves.shown()[left] if moves else np.any([run.flat[left] == result.flat[left] for run in runs], axis=0)
+        same = moves.shown()[left] if moves else np.any(list(map(alike, runs)), axis=0)
         if len(left := left[~same]) <= _UNREPRODUCED * len(flipped):
             return 0
     left = left[~moves.shown(or_their_like=True)[left]] if moves else left

@@ -11,8 +11,9 @@ from parity.compare.classification import Classification
 from parity.compare.embedding import Embedding
 from parity.compare.evidence import COARSEST, rounding_error
 from parity.compare.floats import FloatVerdict, invisible, judge_floats
-from parity.compare.labels import holds_labels, judge_labels, packed_labels
+from parity.compare.labels import are_amounts, holds_labels, judge_labels
 from parity.compare.metrics import Measurement, count_differing, count_outside, measure
+from parity.compare.packed import Packed
 from parity.compare.pairs import Fault, Outcome, Sample
 from parity.compare.scores import TaskJudge, count_decisive
 from parity.compare.segmentation import Segmentation
@@ -54,10 +55,11 @@ class OutputJudge:
     def judge(self, samples: Sequence[Sample]) -> Outcome:
         samples = [sample for sample in samples if self._is_comparable(sample)]
         is_labels = all(holds_labels(sample, self._found[sample.index]) for sample in samples)
+        if not (is_labels or self._tolerant or any(found.ceiling < math.inf for found in self._found.values())):
+            packed = Packed.of(samples)
+            samples = [self._without_labels(sample, packed) for sample in samples] if packed else samples
         typical = statistics.median_high([found.body.rms for found in self._found.values()] or [0.0])
         samples = [sample for sample in samples if self._judge_values(sample, is_labels, typical)]
-        if not (is_labels or self._tolerant or self._faults):
-            self._judge_packed_labels(samples)
         output = Output(name=self.name, task=self.rule.task or "tensor")
         self._judge_task(samples, is_labels, output)
         has_signal = bool(samples) and (self._labels_vary(samples) if is_labels else self._follows_inputs(samples))
@@ -70,7 +72,7 @@ class OutputJudge:
             self._warn_of_a_pass(samples, is_labels)
         else:
             output.status, output.finding = "inconclusive", self._why_not_compared()
-        identical = not any(found.max_abs or found.clipped for found in self._found.values())
+        identical = not (self._excuses["tie"] or any(found.max_abs or found.clipped for found in self._found.values()))
         return Outcome([self._with_figures(output)], self._faults, self._warnings, identical, has_signal)
 
     def _is_comparable(self, sample: Sample) -> bool:
@@ -113,14 +115,21 @@ class OutputJudge:
             self._margins.append((error, limit, index))
         return True
 
-    def _judge_packed_labels(self, samples: Sequence[Sample]) -> None:
-        for sample in packed_labels([each for each in samples if self._found[each.index].ceiling == math.inf]):
-            flips = judge_labels(sample, measure(sample.result, sample.reference), self.budget)
-            self._excuses["tie"] += flips.count
-            if flips.wrong:
-                size = sample.reference.size
-                phrase = f"{some_of(flips.count, size, 'whole number', 'differs', 'differ')} beside the other values"
-                self._faults.append(Fault(sample.index, "labels", phrase, flips.count / size))
+    def _without_labels(self, sample: Sample, packed: Packed) -> Sample:
+        """Judges the labels among the values. Those that changed at a tie are no error of the values."""
+        labels = packed.labels(sample)
+        flips = judge_labels(labels, found := measure(labels.result, labels.reference), self.budget)
+        if flips.wrong and are_amounts(labels, found, self.budget):
+            return sample
+        self._excuses["tie"] += flips.count
+        if flips.wrong:
+            size = labels.reference.size
+            phrase = f"{some_of(flips.count, size, 'whole number', 'differs', 'differ')} beside the other values"
+            self._faults.append(Fault(sample.index, "labels", phrase, flips.count / size))
+        elif flips.count:
+            sample = packed.rest(sample)
+            self._found[sample.index] = measure(sample.result, sample.reference)
+        return sample
 
     @property
     def _tolerant(self) -> bool:

@@ -132,13 +132,43 @@ def test_a_packed_label_may_change_at_a_tie():
     def model(x, nudge=None):
         return np.float32(np.column_stack([x.argmax(1), x.max(1)]))
 
-    x = changed(normal(20, 400), np.s_[0, 300:303], [5.1001, 5.1, 0])
+    x = changed(normal(20, 400), (0, [300, 30]), [5.1001, 5.1])
     reruns = reruns_of(model, [x])
-    assert verdict(model(x), changed(model(x), (0, 0), 301), "fp16", reruns).status == "pass"
-    assert verdict(model(x), changed(model(x), (0, 0), 302), "fp16", reruns).status == "fail"
+    assert verdict(model(x), changed(model(x), (0, 0), 30), "fp16", reruns).status == "pass"
+    assert verdict(model(x), changed(model(x), (0, 0), 301), "fp16", reruns).status == "fail"
 
 
 @pytest.mark.parametrize("column", [np.full(20, 4097), np.arange(20) % 2 * -10_001], ids=["constant", "fill"])
 def test_a_whole_number_that_is_no_label_may_be_rounded(column):
     reference = np.float32(np.column_stack([column, normal(20, 3)]))
     assert verdict(reference, reference.astype(np.float16).astype(np.float32), "fp16").status == "pass"
+
+
+def test_a_packed_tie_is_no_error_of_the_values_beside_it():
+    def model(x, nudge=None):
+        return np.float32(np.column_stack([x.argmax(1), x.max(1) / 10]))
+
+    x = changed(normal(50, 4), 0, [3.1001, 0, 0, 3.1])
+    reruns, tied = reruns_of(model, [x]), changed(model(x), (0, 0), 3)
+    found = verdict(model(x), tied, "fp16", reruns)
+    assert (found.status, "1 label changed at a tie" in found.reason) == ("pass", True)
+    assert verdict(model(x), changed(tied, (7, 1), 0.9), "fp16", reruns).status == "fail"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_rounded_corners_are_amounts_though_no_row_repeats_one(seed):
+    def model(x, nudge=None):
+        return np.rint(x)
+
+    x = np.float32([400, 550, 700, 850]) + 20 * normal(20, 4, seed=seed)
+    reruns, rounded = reruns_of(model, [x]), model(x.astype(np.float16).astype(np.float32))
+    assert (rounded != model(x)).sum() > 4
+    assert verdict(model(x), rounded, "fp16", reruns).status == "pass"
+    assert verdict(model(x), changed(rounded, (3, 0), rounded[3, 0] + 9), "fp16", reruns).status == "fail"
+
+
+@pytest.mark.parametrize(("in_a_rerun", "status"), [(901, "pass"), (12, "fail"), (900, "fail")])
+def test_packed_numbers_that_rounding_only_nudges_are_held_as_floats(in_a_rerun, status):
+    reference = np.float32(np.column_stack([900 + 10 * np.arange(20), normal(20)]))
+    reruns = FixedReruns(changed(reference, (0, 0), in_a_rerun))
+    assert verdict(reference, changed(reference, (5, 0), 951), "fp16", reruns).status == status
