@@ -96,6 +96,7 @@ def _without(found: Comparison, again: Comparison, *, own_size: bool) -> Compari
     twins = match(found.result, again.result, found.tolerance)
     # Where a rerun only trades one box of an object for another, it neither loses the object nor finds a second.
     (replaced, replacing), (also_replaced, also_replacing) = _traded(found), _traded(again)
+    lost = np.setdiff1d(again.missing, np.setdiff1d(also_replaced, replaced))
     alike = ~np.isin(twins.theirs, also_replacing) | np.isin(twins.ours, np.union1d(replacing, found.pairs.ours))
     confirmed = twins.ours[alike & twins.close & ~_taken_from_another(twins, found, again)]
     # A box that the rerun has, and PyTorch has not, is one that comes and goes. Its score is then as loose as any.
@@ -105,7 +106,7 @@ def _without(found: Comparison, again: Comparison, *, own_size: bool) -> Compari
     as_far = pairs.offsets[found.altered] <= MARGIN * moved[pairs.theirs[found.altered]]
     return replace(
         found,
-        missing=np.setdiff1d(found.missing, np.setdiff1d(again.missing, np.setdiff1d(also_replaced, replaced))),
+        missing=np.setdiff1d(found.missing, lost),
         extra=np.setdiff1d(found.extra, np.union1d(confirmed, newcomers)),
         altered=found.altered[~(as_far | np.isin(pairs.ours[found.altered], confirmed))],
     )

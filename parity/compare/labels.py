@@ -40,10 +40,10 @@ def holds_labels(sample: Sample, found: Measurement) -> bool:
 
 def judge_labels(sample: Sample, found: Measurement, budget: Budget) -> Flips:
     """Counts and rounded coordinates can look like classes or like a ranking, so they get a second reading."""
-    flips, near = _judged(sample, found, budget), _NEAR * found.body.peak
+    flipped = np.flatnonzero(sample.result != sample.reference)
+    flips, near = _judged(sample, flipped, found, budget), _NEAR * found.body.peak
     if not flips.wrong or found.max_abs > near or found.body.relative > budget.relative:
         return flips
-    flipped = np.flatnonzero(sample.result != sample.reference)
     if _unexplained(sample, flipped, budget, near=near):
         return flips
     return Flips(flips.count, 0, found.body.relative, budget.relative)
@@ -56,16 +56,15 @@ def are_amounts(sample: Sample, found: Measurement, budget: Budget) -> bool:
     return found.max_abs <= near and 0 < max(gaps, default=0) <= 2 * near
 
 
-def _judged(sample: Sample, found: Measurement, budget: Budget) -> Flips:
+def _judged(sample: Sample, flipped: Array, found: Measurement, budget: Budget) -> Flips:
     result, reference = sample.result, sample.reference
-    flipped = np.flatnonzero(result != reference)
     if not (count := len(flipped)):
         return Flips(0)
     damage, limit = count / reference.size, max(budget.flips, min(2 / reference.size, 1))
     if rankings.is_ranking(reference) and rankings.is_ranking(result):
         flipped = flipped[~rankings.tied_in_scores(sample, flipped, budget)]
-        damage = float((rankings.places(result, reference).flat[flipped] == reference.shape[-1]).sum() / reference.size)
         moves = rankings.Moves(result, reference, limit)
+        damage = float(moves.newcomers.flat[flipped].sum() / reference.size)
         wrong = count if damage > limit else _unexplained(sample, flipped, budget, moves)
         return Flips(count, wrong, damage, limit, rankings.flat_scores(sample, flipped, budget) if wrong else None)
     if damage > limit and found.body.relative <= budget.relative:

@@ -33,7 +33,7 @@ class Packed:
         which = self.columns if len(self.columns) > 1 else self.columns[0]
 
         def pick(outputs: Arrays) -> Array | None:
-            values = _in_shape(sample, outputs)
+            values = sample.in_shape(outputs)
             return None if values is None else np.atleast_1d(values.take(which, self.axis))
 
         return replace(sample, pick=pick)
@@ -42,17 +42,12 @@ class Packed:
         """With PyTorch's labels on every side, so that indices stay as the user knows them."""
 
         def pick(outputs: Arrays) -> Array | None:
-            if (values := _in_shape(sample, outputs)) is None:
+            if (values := sample.in_shape(outputs)) is None:
                 return None
             is_label = np.isin(np.arange(values.shape[self.axis]), self.columns)
             return np.where(is_label.reshape(-1, *[1] * (-1 - self.axis)), sample.reference, values)
 
         return replace(sample, pick=pick)
-
-
-def _in_shape(sample: Sample, outputs: Arrays) -> Array | None:
-    values = sample.pick(outputs)
-    return values if values is not None and values.shape == sample.reference.shape else None
 
 
 def _whole_columns(samples: Sequence[Sample], axis: int, width: int) -> list[int]:

@@ -41,7 +41,11 @@ class Sample:
 
     def rerun(self, noise: Noise) -> Array | None:
         run = self.reruns(self.index, noise)
-        values = None if run is None else self.pick(run)
+        return None if run is None else self.in_shape(run)
+
+    def in_shape(self, outputs: Arrays) -> Array | None:
+        """The output among those of a run, unless it is missing or has another shape than the reference."""
+        values = self.pick(outputs)
         return values if values is not None and values.shape == self.reference.shape else None
 
     def _present(self, outputs: Arrays) -> Array:

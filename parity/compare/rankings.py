@@ -22,7 +22,7 @@ def is_ranking(values: Array) -> bool:
     return values.ndim > 0 and values.shape[-1] > 1 and bool((np.diff(np.sort(widen(values))) != 0).all())
 
 
-def places(values: Array, others: Array) -> Array:
+def _places(values: Array, others: Array) -> Array:
     """Where each value stands in the same row of the others, or one past its end. As rows."""
     width = values.shape[-1]
     found = []
@@ -39,18 +39,22 @@ class Moves:
         """`limit` is the share of entries that ties may replace."""
         self._width, self._limit = reference.shape[-1], limit
         self._result, self._reference = result.reshape(-1, self._width), reference.reshape(-1, self._width)
-        self._needed, self._shown = self._reach(result), self._reach(reference)
-        self._furthest = np.full_like(self._shown, max(_NEAR, self._width // 2))
-        self._unseen = places(result, reference) == self._width
+        came_from = _places(result, reference)
+        self.newcomers: Array = came_from == self._width
+        """As rows: the places whose entry the reference lacks."""
+        self._needed, self._shown = self._reach(result, came_from), np.zeros_like(came_from)
+        self._furthest = np.full_like(came_from, max(_NEAR, self._width // 2))
+        self._unseen = self.newcomers.copy()
         self._runs: list[Array] = []
 
     def add(self, runs: Sequence[Array], *, own_size: bool) -> None:
         for run in runs:
-            reach = self._reach(run)
+            came_from = _places(run, self._reference)
+            reach = self._reach(run, came_from)
             self._shown = np.maximum(self._shown, reach)
-            if own_size and (places(run, self._reference) == self._width).mean() <= _FURTHER * self._limit:
+            if own_size and (came_from == self._width).mean() <= _FURTHER * self._limit:
                 self._furthest = np.maximum(self._furthest, _FURTHER * reach)
-            self._unseen &= places(self._result, run) == self._width
+            self._unseen &= _places(self._result, run) == self._width
             self._runs.append(run.reshape(-1, self._width))
 
     def shown(self, *, or_their_like: bool = False) -> Array:
@@ -60,9 +64,9 @@ class Moves:
             unseen[row] &= ~self._from_a_crowd(row)
         return np.asarray((self._needed <= np.minimum(self._shown, self._furthest)) & ~unseen).reshape(-1)
 
-    def _reach(self, run: Array) -> Array:
+    def _reach(self, run: Array, came_from: Array) -> Array:
         """For each place: how far beyond it an entry has gone to, or come from, that place or a better one."""
-        other_ends = np.maximum(places(run, self._reference), places(self._reference, run))
+        other_ends = np.maximum(came_from, _places(self._reference, run))
         return np.asarray(np.maximum.accumulate(other_ends, axis=1) - np.arange(self._width))
 
     def _from_a_crowd(self, row: int) -> Array:
